@@ -1,0 +1,1 @@
+"""Constants, air and vacuum, dust, distances and mass recipes."""

@@ -1,0 +1,33 @@
+"""The one spectrum type that every reader returns and every stage accepts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """An observed spectrum on its own pixels. `quasarfit.read` and `quasarfit.as_spectrum` make one.
+
+    wave: observed vacuum wavelength in Å, finite and strictly ascending.
+    flux: finite f_lambda, not dereddened, in erg/s/cm²/Å unless flagged `flux_uncalibrated`.
+    ivar: finite inverse variance of flux; 0 marks a pixel that is not to be used.
+    sigma_inst_kms: Gaussian sigma of the instrument at each pixel, the pixel's own width included.
+    ebv: Galactic E(B-V), used as it stands; None looks it up at ra, dec (degrees, ICRS).
+    flags: names from `quasarfit.flags.FLAGS` for what the file left unsaid.
+    """
+
+    wave: Array
+    flux: Array
+    ivar: Array
+    z: float | None = None
+    sigma_inst_kms: Array | None = None
+    id: str = ""
+    file: str = ""
+    ra: float | None = None
+    dec: float | None = None
+    ebv: float | None = None
+    flags: frozenset[str] = frozenset()
