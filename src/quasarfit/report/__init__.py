@@ -1,0 +1,1 @@
+"""What people see of a fit: summaries, figures, component tables and the report."""

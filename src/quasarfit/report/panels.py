@@ -1,0 +1,179 @@
+"""The panels that the figures are made of."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from quasarfit.report.canvas import add_axes
+from quasarfit.report.view import (
+    MODEL,
+    SHADES,
+    Floats,
+    Span,
+    View,
+    Zoom,
+    flux_limits,
+    flux_unit,
+    gap_starts,
+    line_labels,
+    part_styles,
+    residual_limit,
+    running_mean,
+    shaded_spans,
+)
+from quasarfit.result import Pixel, Result
+
+# Inches.
+WIDTH, LEFT, INNER = 11.0, 0.8, 10.0
+FLUX_HEIGHT, RESIDUAL_HEIGHT, LEGEND_HEIGHT, BELOW = 2.5, 0.7, 0.45, 0.6
+ROW_HEIGHT = FLUX_HEIGHT + RESIDUAL_HEIGHT + BELOW
+WAVE_LABEL = "Rest wavelength (Å)"
+
+
+def block_height(zooms: list[Zoom]) -> float:
+    return LEGEND_HEIGHT + ROW_HEIGHT * (2 if zooms else 1)
+
+
+def draw_block(figure: Figure, top: float, result: Result, view: View, zooms: list[Zoom]) -> None:
+    """The whole spectrum with its legend, and under it a row of zooms; residuals under each."""
+    top += LEGEND_HEIGHT
+    whole = _draw_pair(figure, (LEFT, top, INNER), result, view, None)
+    _draw_legend(whole)
+    gap = 0.5
+    for index, zoom in enumerate(zooms):
+        width = (INNER + gap) / len(zooms) - gap
+        place = LEFT + index * (width + gap), top + ROW_HEIGHT, width
+        _draw_pair(figure, place, result, view, zoom)
+
+
+def _draw_pair(
+    figure: Figure, place: tuple[float, float, float], result: Result, view: View, zoom: Zoom | None
+) -> Axes:
+    left, top, width = place
+    span = zoom.span if zoom else view.span
+    upper = add_axes(figure, left, top, width, FLUX_HEIGHT, label=zoom.label if zoom else "spectrum")
+    lower = add_axes(figure, left, top + FLUX_HEIGHT, width, RESIDUAL_HEIGHT, sharex=upper)
+    _draw_data(upper, view, span, width)
+    _draw_model(upper, view, span)
+    shade(upper, view, span)
+    _name_lines(upper, result, span, width)
+    bottom, peak = flux_limits(view, span, whole_peaks=zoom is not None)
+    upper.set(xlim=span, ylim=(bottom, peak + 0.14 * (peak - bottom)))  # room for the names of the lines
+    upper.tick_params(labelbottom=False)
+    upper.locator_params(axis="y", nbins=5)
+    upper.locator_params(axis="x", nbins=max(4, int(1.2 * width)), steps=[1, 2, 5, 10])
+    _draw_residual(lower, view, span, width)
+    _mark_misfits(lower, result, span)
+    lower.set_xlabel(WAVE_LABEL, fontsize=10)
+    if left == LEFT:
+        upper.set_ylabel(rf"$f_\lambda$ ({flux_unit(view)})", fontsize=10)
+        lower.set_ylabel("Res. (σ)", fontsize=10)
+    return upper
+
+
+def trace(view: View, span: Span, values: Floats) -> tuple[Floats, Floats]:
+    """The points of a curve inside a window, with a break at each hole in the wavelengths."""
+    gaps = gap_starts(view)
+    wave, values = np.insert(view.wave, gaps, view.wave[gaps]), np.insert(values, gaps, np.nan)
+    inside = (wave >= span[0]) & (wave <= span[1])
+    return wave[inside], values[inside]
+
+
+def _smoothing(view: View, span: Span, width: float) -> int:
+    """An odd number of pixels that spans about a sixtieth of an inch."""
+    return 2 * int(np.count_nonzero(view.within(span)) / (120 * width)) + 1
+
+
+def _draw_data(axes: Axes, view: View, span: Span, width: float) -> None:
+    flux = np.where(view.pixels == Pixel.BAD, np.nan, view.flux)
+    smoothing = _smoothing(view, span, width)
+    if smoothing > 1:
+        axes.plot(*trace(view, span, flux), color="0.78", lw=0.4, label="Data")
+        mean = running_mean(np.where(view.pixels == Pixel.CLIPPED, np.nan, flux), smoothing)
+        axes.plot(*trace(view, span, mean), color="0.15", lw=0.6, label=f"Mean of {smoothing} pixels")
+    else:
+        axes.plot(*trace(view, span, flux), color="0.3", lw=0.6, drawstyle="steps-mid", label="Data")
+    clipped = (view.pixels == Pixel.CLIPPED) & view.within(span)
+    if clipped.any():
+        axes.plot(view.wave[clipped], view.flux[clipped], "x", color="0.4", ms=3, mew=0.6, label="Clipped")
+
+
+def _draw_model(axes: Axes, view: View, span: Span) -> None:
+    fitted = view.pixels != Pixel.EXCLUDED
+    model = np.where(fitted, view.model, np.nan)
+    axes.plot(*trace(view, span, model), color=MODEL.colour, lw=1.1, label=MODEL.label, zorder=4)
+    faint = 0.01 * np.median(view.error[view.used])
+    for name, style in part_styles(view).items():
+        # Where a part is nil it is not drawn: otherwise all of them pile up along zero.
+        part = np.where(fitted & (np.abs(view.parts[name]) > faint), view.parts[name], np.nan)
+        dash = "--" if style.dashed else "-"
+        axes.plot(*trace(view, span, part), dash, color=style.colour, lw=0.9, label=style.label)
+    axes.axhline(0, color="0.6", lw=0.4, zorder=1)
+
+
+def shade(axes: Axes, view: View, span: Span) -> None:
+    for code, style in SHADES.items():
+        bars = [(lo, hi - lo) for lo, hi in shaded_spans(view, code) if hi > span[0] and lo < span[1]]
+        if bars:
+            where = axes.get_xaxis_transform()
+            axes.broken_barh(bars, (0, 1), transform=where, fc=style.colour, label=style.label, zorder=0)
+
+
+def _name_lines(axes: Axes, result: Result, span: Span, width: float) -> None:
+    lines = line_labels(result, span, room=0.13 / width)
+    where = axes.get_xaxis_transform()
+    axes.vlines([line["wave"] for line in lines], 0, 1, transform=where, color="0.88", lw=0.5, zorder=0.5)
+    for line in lines:
+        axes.text(
+            line["wave"],
+            0.975,
+            line["label"],
+            transform=where,
+            rotation=90,
+            ha="right",
+            va="top",
+            fontsize=8 if line.get("main") else 7,
+            color="0.1" if line.get("main") else "0.35",
+            parse_math=False,
+            clip_on=True,
+            zorder=5,
+        )
+
+
+def _draw_residual(axes: Axes, view: View, span: Span, width: float) -> None:
+    residual, limit = view.residual, residual_limit(view, span)
+    mean = running_mean(residual, max(5, 2 * _smoothing(view, span, width) + 1))
+    axes.plot(*trace(view, span, residual), color="0.72", lw=0.4)
+    axes.plot(*trace(view, span, mean), color="0.15", lw=0.6)
+    axes.axhline(0, color=MODEL.colour, lw=0.7)
+    shade(axes, view, span)
+    axes.set(ylim=(-limit, limit), yticks=np.array([-1, 0, 1]) * np.floor(0.7 * limit))
+
+
+def _mark_misfits(axes: Axes, result: Result, span: Span) -> None:
+    regions = [
+        (region["wave_min"], region["wave_max"]) for region in result.details.get("misfit_regions", ())
+    ]
+    bars = [(low, high - low) for low, high in regions if high > span[0] and low < span[1]]
+    if bars:
+        axes.broken_barh(bars, (0, 0.08), transform=axes.get_xaxis_transform(), fc=MODEL.colour, zorder=3)
+
+
+def _draw_legend(axes: Axes) -> None:
+    handles = [item for item in (*axes.lines, *axes.collections) if not str(item.get_label()).startswith("_")]
+    legend = axes.legend(
+        handles=handles,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=len(handles) if len(handles) <= 10 else (len(handles) + 1) // 2,
+        fontsize=8.5,
+        frameon=False,
+        borderaxespad=0.1,
+        handlelength=1.6,
+        handletextpad=0.5,
+        columnspacing=1.3,
+    )
+    for text, handle in zip(legend.get_texts(), legend.legend_handles, strict=True):
+        text.set_parse_math(False)
+        if handle is not None:
+            handle.set(linewidth=1.6)
