@@ -1,0 +1,208 @@
+"""From what a file says to a `Spectrum`: the one place for units, masks and what was left unsaid."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quasarfit.errors import ReadError
+from quasarfit.physics.air import air_to_vacuum
+from quasarfit.physics.constants import C_KMS, FWHM_PER_SIGMA
+from quasarfit.readers import units
+from quasarfit.readers.limits import check_pixels
+from quasarfit.readers.meta import load_meta
+from quasarfit.readers.noise import estimate_sigma
+from quasarfit.readers.options import ReadOptions
+from quasarfit.readers.raw import Raw, number
+from quasarfit.spectrum import Array, Spectrum
+
+Mask = NDArray[np.bool_]
+
+MIN_PIXELS = 5
+UNSTATED_FLAM_RANGE = (1e-21, 1e-11)  # a median in here can only be erg/s/cm²/Å
+BELIEVABLE_FLAM_RANGE = (1e-25, 1e-7)  # outside it, a stated unit is a leftover or a mistake
+
+
+def assemble(item: Raw | Spectrum, options: ReadOptions, path: str = "", alone: bool = True) -> Spectrum:
+    """`alone` says that the file holds no other spectrum."""
+    known: dict[str, Any] = {name: number(getattr(item, name)) for name in ("z", "ra", "dec", "ebv")}
+    if known["z"] is not None and known["z"] < -0.01:  # surveys write -1 or -9999 for "none"
+        known["z"] = None
+    if options.meta:
+        tags = item.tags if isinstance(item, Raw) else {}
+        known |= load_meta(options.meta).values(path, item.id, alone, tags)
+    known |= {name: value for name in ("z", "ebv") if (value := getattr(options, name)) is not None}
+    ra, dec = known["ra"], known["dec"]
+    if ra is None or dec is None or not (-360 <= ra <= 360 and -90 <= dec <= 90):
+        known["ra"] = known["dec"] = None
+    if isinstance(item, Spectrum):
+        return replace(item, **known)
+    with np.errstate(all="ignore"):  # NaN, infinite and zero values become masked pixels
+        return _from_raw(replace(item, **known), options)
+
+
+def _from_raw(raw: Raw, options: ReadOptions) -> Spectrum:
+    flags = set()
+    wave, order = _wavelengths(raw, options)
+    medium = raw.medium or options.medium
+    if medium is None:
+        flags.add("vacuum_assumed")
+    elif medium == "air":
+        wave = air_to_vacuum(wave)
+
+    def column(values: Any, name: str) -> Array:
+        array = floats(values)
+        if array.shape != np.shape(raw.wave):
+            raise ReadError(
+                f"The {name} has shape {array.shape}, but the wavelength has {np.shape(raw.wave)}."
+            )
+        return array[order]
+
+    flux = column(raw.flux, "flux")
+    good = np.isfinite(flux)
+    if raw.bad is not None:
+        good &= column(raw.bad, "mask") == 0
+    error = None if raw.error is None else column(raw.error, "error")
+    if error is None or (raw.error_kind != "ivar" and not np.any(error > 0)):
+        flags.add("errors_estimated")
+        ivar = _estimated_ivar(flux, good)
+    else:
+        ivar = _ivar(error, raw.error_kind or options.error_kind or _unnamed_kind(flux, error, good))
+    good &= np.isfinite(ivar) & (ivar > 0)
+
+    scale = _flux_scale(raw, options, wave, np.where(good, flux, 0.0))
+    if scale is None:
+        flags.add("flux_uncalibrated")
+    else:
+        flux, ivar = flux * scale, ivar / scale**2
+
+    sigma = None if raw.sigma_inst_kms is None else _filled(column(raw.sigma_inst_kms, "resolution"), wave)
+    power = options.resolution or raw.resolution
+    if sigma is None and power is not None:
+        power = column(power, "resolution") if np.ndim(power) else np.full(wave.shape, float(power))
+        sigma = _filled(C_KMS / FWHM_PER_SIGMA / power, wave)
+    return Spectrum(
+        wave=wave,
+        flux=np.where(np.isfinite(flux), flux, 0.0),
+        ivar=np.where(good & np.isfinite(ivar), ivar, 0.0),
+        z=_redshift(raw),
+        sigma_inst_kms=sigma,
+        id=raw.id,
+        ra=raw.ra,
+        dec=raw.dec,
+        ebv=raw.ebv,
+        flags=frozenset(flags),
+    )
+
+
+def floats(values: Any) -> Array:
+    """float64, with NaN for the masked elements of a masked array."""
+    try:
+        array = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ReadError(f"Expected an array of numbers, got {type(values).__name__}.") from None
+    return np.where(values.mask, np.nan, array) if isinstance(values, np.ma.MaskedArray) else array
+
+
+def _redshift(raw: Raw) -> float | None:
+    if raw.rest_frame and raw.z:
+        raise ReadError(
+            f"The wavelength column is named as rest-frame, but the redshift is {raw.z:g}. Give --z 0 to fit "
+            "it in the rest frame, or name it with --wave-column if its values are really observed ones."
+        )
+    return 0.0 if raw.rest_frame else raw.z
+
+
+def _wavelengths(raw: Raw, options: ReadOptions) -> tuple[Array, NDArray[np.intp]]:
+    """Ascending wavelengths in Å, and the pixels that they belong to."""
+    values = floats(raw.wave)
+    if values.ndim != 1:
+        raise ReadError(f"Expected one row of wavelengths, got an array of shape {values.shape}.")
+    check_pixels(values.size)
+    order = np.flatnonzero(np.isfinite(values) & (values > 0))
+    if order.size < MIN_PIXELS:
+        raise ReadError(f"Only {order.size} pixels have a wavelength: too few for a spectrum.")
+    stated = raw.wave_unit if raw.wave_unit and units.is_wave_unit(raw.wave_unit) else None
+    unit = stated or options.wave_unit
+    wave = units.to_angstrom(values[order], unit or units.ANGSTROM)
+    low, high = wave.min(), wave.max()
+    span = f"The wavelengths run from {values[order].min():.6g} to {values[order].max():.6g}"
+    if unit is None and not (low >= 500 and 1100 <= high <= 3e5 and high / (1 + (raw.z or 0)) > 950):
+        raise ReadError(f"{span}, which does not look like Å. Give --wave-unit (nm, um, Angstrom or loglam).")
+    if not (high >= 300 and high <= 1e6):
+        remedy = "Correct the unit in the file" if stated else "Check --wave-unit"
+        raise ReadError(f"{span} {unit}, which is not ultraviolet, optical or infrared. {remedy}.")
+    if np.all(np.diff(wave) > 0):
+        return wave, order
+    unique, first = np.unique(wave, return_index=True)
+    if unique.size < 0.8 * wave.size:
+        raise ReadError(
+            "Many wavelengths occur twice or more: they were rounded when saved, the table holds several "
+            "spectra, or another column is the wavelength (--wave-column)."
+        )
+    return unique, order[first]
+
+
+def _ivar(error: Array, kind: str) -> Array:
+    return np.where(error > 0, error ** {"sigma": -2.0, "variance": -1.0, "ivar": 1.0}[kind], 0.0)
+
+
+def _estimated_ivar(flux: Array, good: Mask) -> Array:
+    zero = np.pad(flux == 0, 1)
+    good = good & ~(zero[1:-1] & (zero[:-2] | zero[2:]))  # runs of zeros are padding, not data
+    ivar = np.zeros_like(flux)
+    if good.sum() >= MIN_PIXELS:
+        ivar[good] = estimate_sigma(flux[good]) ** -2.0
+    return ivar
+
+
+def _unnamed_kind(flux: Array, error: Array, good: Mask) -> str:
+    """An unnamed column is sigma, unless the pixel scatter plainly says otherwise."""
+    good = good & np.isfinite(error) & (error > 0)
+    if good.sum() < 100:
+        return "sigma"
+    scatter, typical = np.median(estimate_sigma(flux[good])), np.median(error[good])
+    if not 1 / 4 < typical / scatter < 4:
+        for kind, sigma in (("ivar", typical**-0.5), ("variance", typical**0.5)):
+            if 1 / 1.5 < sigma / scatter < 1.5:
+                raise ReadError(
+                    f"The error column has no name, and matches the pixel scatter as {kind}, not as sigma. "
+                    f"Give --error-kind {kind} or --error-kind sigma."
+                )
+    return "sigma"
+
+
+def _flux_scale(raw: Raw, options: ReadOptions, wave: Array, flux: Array) -> Array | None:
+    """Per pixel, the factor to erg/s/cm²/Å; None for an unknown or relative unit."""
+
+    def factor(unit: str, limits: tuple[float, float]) -> Array | None:
+        scale = None if units.is_relative(unit) else units.flux_scale(unit)
+        if scale is None:
+            return None
+        result = scale.factor * wave**scale.power
+        sizes = np.abs(flux * result)[flux != 0]
+        return result if sizes.size == 0 or limits[0] <= np.median(sizes) <= limits[1] else None
+
+    if options.flux_unit and units.is_relative(options.flux_unit):
+        return None
+    if raw.flux_unit and (stated := factor(raw.flux_unit, BELIEVABLE_FLAM_RANGE)) is not None:
+        return stated
+    if raw.flux_unit and units.is_relative(raw.flux_unit):
+        return None
+    if options.flux_unit is None:
+        return None if raw.flux_unit else factor(units.FLAM, UNSTATED_FLAM_RANGE)
+    if (given := factor(options.flux_unit, BELIEVABLE_FLAM_RANGE)) is None:
+        raise ReadError(
+            f"A typical flux of {np.median(np.abs(flux[flux != 0])):.3g} in units of {options.flux_unit} is "
+            "impossible for an AGN. Check --flux-unit."
+        )
+    return given
+
+
+def _filled(sigma: Array, wave: Array) -> Array | None:
+    """The resolution, with pixels that lack one bridged by their neighbours."""
+    known = np.isfinite(sigma) & (sigma > 0)
+    if not known.any():
+        return None
+    return sigma if known.all() else np.interp(wave, wave[known], sigma[known])

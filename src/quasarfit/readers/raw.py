@@ -1,0 +1,62 @@
+"""What a reader hands over: the arrays and facts of one spectrum, just as its file gives them."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from quasarfit.spectrum import Spectrum
+
+
+@dataclass
+class Raw:
+    """None means that the file does not say.
+
+    error_kind: "sigma", "variance" or "ivar", in the unit of flux; None for an unnamed column.
+    bad: true where a pixel is not to be used.
+    resolution: a nominal resolving power, which the user's overrides; sigma_inst_kms is a measured one.
+    """
+
+    wave: Any
+    flux: Any
+    error: Any = None
+    error_kind: str | None = None
+    bad: Any = None
+    wave_unit: str | None = None
+    flux_unit: str | None = None
+    medium: str | None = None
+    rest_frame: bool = False
+    sigma_inst_kms: Any = None
+    resolution: Any = None
+    id: str = ""
+    z: float | None = None
+    ra: float | None = None
+    dec: float | None = None
+    ebv: float | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)  # tell apart --meta rows that share an id
+
+
+class Entry(NamedTuple):
+    """One spectrum of a file, not yet read, so that it can be counted, skipped, or fail alone."""
+
+    id: str
+    load: Callable[[], Raw | Spectrum]
+
+
+def number(value: Any) -> float | None:
+    """A finite number from a header card or a cell; None for anything else."""
+    try:
+        result = float(value)
+    except (TypeError, ValueError):
+        return None
+    return result if math.isfinite(result) else None
+
+
+def degrees(value: Any, *, hours: bool = False) -> float | None:
+    """An angle in degrees from a number or from sexagesimal text, which is in hours for RA."""
+    parts = re.fullmatch(r"([-+]?)(\d+)[: hd°]+(\d+)[: m']+(\d+\.?\d*)[s\"]?", str(value).strip())
+    if not parts:
+        return number(value)
+    size = int(parts[2]) + int(parts[3]) / 60 + float(parts[4]) / 3600
+    return size * (-1 if parts[1] == "-" else 1) * (15 if hours and not re.search("[d°]", value) else 1)

@@ -1,0 +1,124 @@
+"""Units as people spell them, converted through astropy once per spelling."""
+
+import re
+import warnings
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quasarfit.errors import ReadError
+from quasarfit.physics.constants import C_KMS
+from quasarfit.spectrum import Array
+
+ANGSTROM = "Angstrom"
+LOGLAM = "loglam"
+FLAM = "erg/s/cm2/Angstrom"
+SURVEY_FLAM = "1e-17 erg/s/cm2/Angstrom"
+RELATIVE = "relative"
+
+_NUMBER = r"(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
+_RELATIVE = re.compile(
+    r"relative|arbitrary.*|arb\.?.*|normali[sz]ed|uncalibrated|(counts?|cts?|adu|dn|electrons?)\b.*", re.I
+)
+_SPELLINGS = [
+    (r"[µμ]|\bmicro-?(?=[mj])", "u"),
+    (r"(?<![a-z])(angstro?e?ms?|ångströms?|ang|aa|a|å)(?![a-z])", "Angstrom"),
+    (r"(?<![a-z])(microns?|umet(er|re)s?|um)\b", "um"),
+    (r"(?<![a-z])(nanomet(er|re)s?|nm)(?![a-z])", "nm"),
+    (r"jansky|jy", "Jy"),
+    (r"\bergs?\b", "erg"),
+    (r"\b(sec|s)\b", "s"),
+    (r"\bcm", "cm"),
+    (r"hz", "Hz"),
+    (r"^1\s*[x×*]\s*(?=10)", ""),
+    (r"^10\s*(?:\^|\*\*)?\s*\(?([-+]\d+)\)?", r"1e\1 "),
+    (rf"^({_NUMBER})\s*[x×*]?\s*(?=[a-df-z]|erg)", r"\1 "),
+]
+_PLAIN = str.maketrans("−⁻⁰¹²³⁴⁵⁶⁷⁸⁹{}·", "--0123456789() ", "$\\")
+
+
+class Scale(NamedTuple):
+    """A conversion of the form factor × x ** power."""
+
+    factor: float
+    power: int
+
+
+def _astropy_unit(text: str) -> Any:
+    from astropy import units
+
+    tidy = text.strip().translate(_PLAIN)
+    for pattern, replacement in _SPELLINGS:
+        tidy = re.sub(pattern, replacement, tidy, flags=re.I)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # astropy frowns on erg/s/cm2/A, which is how everyone writes it
+        return units.Unit(tidy, parse_strict="silent")
+
+
+@lru_cache(maxsize=256)
+def wave_scale(unit: str) -> Scale | None:
+    """Å = factor × value ** power, for a length, frequency or energy. None for anything else."""
+    if unit == ANGSTROM:
+        return Scale(1.0, 1)
+    from astropy import units
+
+    parsed = _astropy_unit(unit)
+    if not parsed.is_equivalent(units.AA, units.spectral()):
+        return None
+    return Scale(
+        float(parsed.to(units.AA, 1.0, units.spectral())), 1 if parsed.is_equivalent(units.AA) else -1
+    )
+
+
+@lru_cache(maxsize=256)
+def flux_scale(unit: str) -> Scale | None:
+    """f_lambda in erg/s/cm²/Å = value × factor × (wavelength in Å) ** power. None if not a flux density."""
+    if unit in (FLAM, SURVEY_FLAM):
+        return Scale(1.0 if unit == FLAM else 1e-17, 0)
+    if re.fullmatch(_NUMBER, unit.strip(), re.I):
+        return Scale(float(unit), 0) if float(unit) > 0 else None
+    from astropy import units
+
+    parsed = _astropy_unit({"flam": FLAM, "fnu": "erg/s/cm2/Hz"}.get(unit.strip().lower(), unit))
+    if not isinstance(parsed, units.UnitBase):  # magnitudes are not linear in flux
+        return None
+    power_per_area = units.erg / units.s / units.cm**2
+    planck = 6.62607015e-27  # erg s, exact in the SI
+    for base, factor, power in (
+        (power_per_area / units.AA, 1.0, 0),
+        (power_per_area / units.Hz, C_KMS * 1e13, -2),
+        (power_per_area, 1.0, -1),
+        (units.photon / units.s / units.cm**2 / units.AA, planck * C_KMS * 1e13, -1),
+    ):
+        if parsed.is_equivalent(base):
+            return Scale(float(parsed.to(base)) * factor, power)
+    return None
+
+
+def is_relative(unit: str) -> bool:
+    return bool(_RELATIVE.fullmatch(unit.strip()))
+
+
+def is_wave_unit(unit: str) -> bool:
+    return unit == LOGLAM or wave_scale(unit) is not None
+
+
+def to_angstrom(wave: Array, unit: str) -> Array:
+    if unit == LOGLAM:
+        return 10.0**wave
+    scale = wave_scale(unit)
+    assert scale is not None
+    return scale.factor * np.power(wave, scale.power)
+
+
+def check_wave_unit(unit: str) -> str:
+    if not is_wave_unit(unit):
+        raise ReadError("Expected a unit of wavelength such as Angstrom, nm or um, or loglam.")
+    return unit
+
+
+def check_flux_unit(unit: str) -> str:
+    if not is_relative(unit) and flux_scale(unit) is None:
+        raise ReadError("Expected a flux density such as '1e-17 erg/s/cm2/Angstrom' or mJy, or 'relative'.")
+    return unit
