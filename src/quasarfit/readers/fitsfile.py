@@ -81,7 +81,7 @@ class Hdu:
         for position in range(1, self.header["TFIELDS"] + 1):
             name = str(self.header.get(f"TTYPE{position}")).upper()
             if name in names and (dtype := _SCALARS.get(self.header[f"TFORM{position}"].removeprefix("1"))):
-                value, first = np.zeros(1, dtype), np.zeros(1, np.int64)
+                value, first = np.zeros(1, ">" + dtype), np.zeros(1, np.int64)
                 self._handle.read_column(self.index + 1, position, value, first, first)
                 row[name] = value.item()
         return row
