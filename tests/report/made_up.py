@@ -1,8 +1,15 @@
 """Results built by hand, so that drawing is tested without fitting."""
 
+from collections import namedtuple
+from dataclasses import replace
+
 import numpy as np
 
 from quasarfit.result import Curves, Pixel, Result
+from quasarfit.select.amaru_rules import score_refit
+from quasarfit.select.wavelet import wavelet_test
+
+Column = namedtuple("Column", "name dtype unit description")
 
 BROAD = [
     ("civ", "C IV", 1549.06),
@@ -83,3 +90,61 @@ def made_up_result(name="quasar", z=0.2, seed=0, size=3800, unit=1e-17, **values
         wave, flux * unit, error * unit, pixels, {key: part * unit for key, part in parts.items()}
     )
     return Result(row, frozenset(row), curves, details)
+
+
+def with_wavelet_record(result):
+    """As if a first fit had missed an [O III] wing that the final one has."""
+    curves = result.curves
+    wing = 8 * np.nanmedian(curves.error) * gaussian(curves.wave_rest, 5002, 700)
+    final = replace(
+        curves,
+        flux=curves.flux + wing,
+        components=curves.components | {"outflow": wing},
+        first_model=curves.model,
+    )
+    judged = curves.pixels != Pixel.EXCLUDED
+    wave, good = curves.wave_rest[judged], curves.pixels[judged] == Pixel.USED
+    before, after = ((final.flux - model)[judged] for model in (final.first_model, final.model))
+    first = wavelet_test(wave, before, good)
+    score = score_refit(wave, before, after, good, first.regions, first_parameters=6, second_parameters=8)
+    record = {"fc": 1.75, "first": first.as_dict(), "final": wavelet_test(wave, after, good).as_dict()}
+    record |= {
+        "recommendation": 3,
+        "final_model": 3,
+        "score": score.as_dict(),
+        "comments": ["Halpha is off."],
+    }
+    return replace(result, curves=final, details=result.details | {"wavelet": record})
+
+
+def made_up_failure(name, message="The file is truncated."):
+    return Result({"id": name, "file": f"{name}.fits", "status": "failed", "message": message})
+
+
+class MadeUpRun:
+    """The part of `Run` that the report and the comparison use, over results held in memory."""
+
+    def __init__(self, path, results):
+        self.path = path
+        self.by_id = {result["id"]: result for result in results}
+        example = made_up_result(size=38).values
+        for result in results[:20]:
+            example |= result.values
+        kinds = {str: "str", bool: "bool", int: "int32", float: "float64"}
+        self.columns = tuple(
+            Column(
+                name, kinds[type(value)], "km/s" if name.endswith(("fwhm", "shift")) else "", f"The {name}"
+            )
+            for name, value in example.items()
+        )
+
+    def read_columns(self, names):
+        blanks = {"str": "", "bool": False, "int32": 0, "float64": np.nan}
+        return {
+            name: np.array([result.values.get(name, blanks[dtype]) for result in self.by_id.values()], dtype)
+            for name, dtype, *_ in self.columns
+            if name in names
+        }
+
+    def results(self, ids=None):
+        return (self.by_id[name] for name in (self.by_id if ids is None else ids))

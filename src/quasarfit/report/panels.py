@@ -1,10 +1,14 @@
 """The panels that the figures are made of."""
 
+from textwrap import fill
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from quasarfit.report.canvas import add_axes
+from quasarfit.report.canvas import Canvas, add_axes, add_text
+from quasarfit.report.summary import headline
 from quasarfit.report.view import (
     MODEL,
     SHADES,
@@ -15,8 +19,9 @@ from quasarfit.report.view import (
     flux_limits,
     flux_unit,
     gap_starts,
-    line_labels,
+    misfit_spans,
     part_styles,
+    ranked_lines,
     residual_limit,
     running_mean,
     shaded_spans,
@@ -26,8 +31,19 @@ from quasarfit.result import Pixel, Result
 # Inches.
 WIDTH, LEFT, INNER = 11.0, 0.8, 10.0
 FLUX_HEIGHT, RESIDUAL_HEIGHT, LEGEND_HEIGHT, BELOW = 2.5, 0.7, 0.45, 0.6
+HEADING_HEIGHT = 0.62
 ROW_HEIGHT = FLUX_HEIGHT + RESIDUAL_HEIGHT + BELOW
 WAVE_LABEL = "Rest wavelength (Å)"
+
+
+def titled_canvas(result: Result, body_height: float) -> Figure:
+    """A page with the object's name, main numbers and flags at the top."""
+    figure = Canvas(figsize=(WIDTH, HEADING_HEIGHT + body_height), facecolor="white", layout="none")
+    name = " ".join(str(result.values.get("id", "")).split())
+    add_text(figure, LEFT, 0.12, name if len(name) <= 90 else name[:89] + "…", fontsize=11, weight="bold")
+    flags = f"    flags: {', '.join(result.flags)}" if result.flags else ""
+    add_text(figure, LEFT, 0.34, fill(headline(result) + flags, 150), fontsize=9, color="0.25")
+    return figure
 
 
 def block_height(zooms: list[Zoom]) -> float:
@@ -120,7 +136,13 @@ def shade(axes: Axes, view: View, span: Span) -> None:
 
 
 def _name_lines(axes: Axes, result: Result, span: Span, width: float) -> None:
-    lines = line_labels(result, span, room=0.13 / width)
+    room = 0.13 / width * (span[1] - span[0])  # the height of a letter
+    lines: list[dict[str, Any]] = []
+    for line in ranked_lines(result):
+        if span[0] + room < line["wave"] < span[1] and all(
+            abs(line["wave"] - x["wave"]) > room for x in lines
+        ):
+            lines.append(line)
     where = axes.get_xaxis_transform()
     axes.vlines([line["wave"] for line in lines], 0, 1, transform=where, color="0.88", lw=0.5, zorder=0.5)
     for line in lines:
@@ -151,10 +173,7 @@ def _draw_residual(axes: Axes, view: View, span: Span, width: float) -> None:
 
 
 def _mark_misfits(axes: Axes, result: Result, span: Span) -> None:
-    regions = [
-        (region["wave_min"], region["wave_max"]) for region in result.details.get("misfit_regions", ())
-    ]
-    bars = [(low, high - low) for low, high in regions if high > span[0] and low < span[1]]
+    bars = [(low, high - low) for low, high in misfit_spans(result) if high > span[0] and low < span[1]]
     if bars:
         axes.broken_barh(bars, (0, 0.08), transform=axes.get_xaxis_transform(), fc=MODEL.colour, zorder=3)
 

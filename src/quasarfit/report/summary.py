@@ -39,7 +39,7 @@ def with_error(value: float | None, error: float | None = None) -> str:
         return MISSING
     power = math.floor(math.log10(abs(value))) if value else 0
     if error is None or not (math.isfinite(error) and error > 0):
-        return f"{value:.0f}" if 3 <= power < 6 else f"{value:.4g}"
+        return f"{value:.0f}" if 3 <= power < 6 else f"{value:.5g}"
     power = math.floor(math.log10(max(abs(value), error)))
     if not -5 < power < 6:
         return f"({with_error(value / 10.0**power, error / 10.0**power)})e{power}"

@@ -190,23 +190,19 @@ def gap_starts(view: View) -> NDArray[np.intp]:
     return np.flatnonzero(step > 20 * np.median(step)) + 1
 
 
-def line_labels(result: Result, span: Span, room: float) -> list[dict[str, Any]]:
-    """The lines to name in a window, main ones first, no two closer than `room` times its width."""
-    lines = [
-        line
-        for line in result.details.get("lines", ())
-        if span[0] < line["wave"] < span[1] and (line.get("main") or line.get("detected"))
-    ]
+def misfit_spans(result: Result) -> list[Span]:
+    return [(region["wave_min"], region["wave_max"]) for region in result.details.get("misfit_regions", ())]
+
+
+def ranked_lines(result: Result) -> list[dict[str, Any]]:
+    """The lines worth naming, in the order in which they claim room: main ones, then the brightest."""
 
     def rank(line: dict[str, Any]) -> tuple[bool, float]:
         fluxes = number(result, f"{line['name']}_broad_flux"), number(result, f"{line['name']}_flux")
-        return not line.get("main"), -float(np.nansum(fluxes))
+        return not line.get("main"), -sum(flux for flux in fluxes if flux > 0)
 
-    kept: list[dict[str, Any]] = []
-    for line in sorted(lines, key=rank):
-        if all(abs(line["wave"] - other["wave"]) > room * (span[1] - span[0]) for other in kept):
-            kept.append(line)
-    return kept
+    lines = result.details.get("lines", ())
+    return sorted((line for line in lines if line.get("main") or line.get("detected")), key=rank)
 
 
 def running_mean(values: Floats, width: int) -> Floats:

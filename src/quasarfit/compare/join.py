@@ -1,0 +1,96 @@
+"""Which rows and columns of another catalogue belong to which of a run."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quasarfit.errors import ReadError
+from quasarfit.readers.cells import require_numbers
+from quasarfit.readers.names import parse_name, squash
+from quasarfit.spectrum import Array
+
+if TYPE_CHECKING:
+    from quasarfit.catalog.schema import Column
+
+Rows = NDArray[np.intp]
+KEYS = ("id", "file")
+
+
+def _is_measured(column: "Column") -> bool:
+    is_number = column.dtype.startswith("float")
+    return is_number and not column.name.endswith("_err") and column.name not in ("ra", "dec")
+
+
+def shared_columns(
+    columns: Iterable["Column"], table: Mapping[str, np.ndarray], source: str
+) -> dict["Column", Array]:
+    """The table's values for each measured column that it names, whatever the case and punctuation."""
+    measured = [column for column in columns if _is_measured(column)]
+    named = {squash(column.name): column for column in measured} | {
+        column.name: column for column in measured
+    }
+    shared: dict[Column, Array] = {}
+    for name, values in table.items():
+        column = named.get(name) or named.get(parse_name(name).key)
+        if column is None:
+            continue
+        if column in shared:
+            raise ReadError(f"{source} has two columns that stand for {column.name}; rename one.")
+        if values.ndim != 1:
+            raise ReadError(f"{source}: column {name!r} holds an array in each row, not one number.")
+        try:
+            shared[column] = require_numbers(values, name)
+        except ReadError as error:
+            raise ReadError(f"{source}: {error}") from None
+    if not shared:
+        raise ReadError(
+            f"{source} shares no measured column with the catalogue. Name its columns as the catalogue does, "
+            f"such as log_mbh or hbeta_broad_fwhm; it has {', '.join(list(table)[:12])}."
+        )
+    return shared
+
+
+def _names(key: str, values: np.ndarray) -> list[str]:
+    names = [str(value).strip() for value in values.tolist()]
+    if key == "file":  # a spectrum is the same one in any folder, gzipped or not
+        return [name.replace("\\", "/").rpartition("/")[2].removesuffix(".gz") for name in names]
+    return names
+
+
+def join_rows(
+    ours: Mapping[str, np.ndarray], theirs: Mapping[str, np.ndarray], source: str
+) -> tuple[Rows, Rows]:
+    """Matching row numbers in the run and in the table, by id or by file, whichever names more objects."""
+    candidates = [
+        (key, _names(key, ours[key]), _names(key, values))
+        for key in KEYS
+        for name, values in theirs.items()
+        if parse_name(name).role == key
+    ]
+    if not candidates:
+        raise ReadError(f"{source} needs a column named id or file, to say which object each row is.")
+    key, here, there = max(candidates, key=lambda names: len(_common(*names[1:])))
+    common = _common(here, there)
+    if not common:
+        examples = f": it has {there[0]!r}, and the run {here[0]!r}" if here and there else ""
+        raise ReadError(f"No {key} in {source} is in the run{examples}.")
+    if repeated := _first_repeat(there, common):
+        raise ReadError(f"{source} has several rows with the {key} {repeated!r}; keep one for each object.")
+    if repeated := _first_repeat(here, common):
+        raise ReadError(
+            f"The run has several spectra from {repeated!r}; give {source} a column of their ids."
+        )
+    row_there = {name: row for row, name in enumerate(there)}
+    rows = np.array([(row, row_there[name]) for row, name in enumerate(here) if name in common])
+    return rows[:, 0], rows[:, 1]
+
+
+def _common(here: list[str], there: list[str]) -> set[str]:
+    return set(here).intersection(there) - {""}
+
+
+def _first_repeat(names: list[str], among: set[str]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1 and name in among), None)
