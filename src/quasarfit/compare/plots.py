@@ -32,9 +32,7 @@ def write_plots(pairs: list[Pair], source: str, folder: Path) -> None:
 def _page(pairs: list[Pair], source: str, draw: Callable[[Axes, Pair], None]) -> Figure:
     across, down = min(len(pairs), PER_ROW), -(-len(pairs) // PER_ROW)
     width, height = LEFT + SIDE, ABOVE + SIDE + BELOW
-    figure = Canvas(
-        figsize=(max(across, 2) * width + 0.25, down * height + 0.4), facecolor="white", layout="none"
-    )
+    figure = Canvas(max(across, 2) * width + 0.25, down * height + 0.4)
     heading = f"quasarfit against {source}.  Dashed: equal.  Dotted: ±{BAND_DEX} dex."
     add_text(figure, LEFT, 0.12, heading, fontsize=10)
     for index, pair in enumerate(pairs):

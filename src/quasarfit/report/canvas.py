@@ -19,6 +19,10 @@ File = str | PathLike[str] | IO[bytes]
 class Canvas(Figure):
     """Jupyter shows a plain Figure only once pyplot has been used; this one shows itself."""
 
+    def __init__(self, width: float = 6.4, height: float = 4.8) -> None:
+        super().__init__(figsize=(width, height), facecolor="white")
+        self.set_layout_engine("none")  # whatever the user's settings: the axes are placed by hand
+
     def _repr_png_(self) -> bytes:
         buffer = BytesIO()
         self.savefig(buffer, format="png", dpi=100)

@@ -41,7 +41,7 @@ def _score_rows(score: dict[str, Any] | None) -> list[list[str]]:
     points = score["points"]
     return [
         *(
-            [f"RMS, {name}", f"{-change:+.1%}: {points[name]:+g} points"]
+            [f"RMS, {name}", f"{-change:+z.1%}: {points[name]:+g} points"]
             for name, change in score["rms_change"].items()
         ),
         ["F-test", f"p = {score['p_value']:.2g}: {points['f_test']:+g} points"],

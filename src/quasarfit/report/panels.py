@@ -38,7 +38,7 @@ WAVE_LABEL = "Rest wavelength (Å)"
 
 def titled_canvas(result: Result, body_height: float) -> Figure:
     """A page with the object's name, main numbers and flags at the top."""
-    figure = Canvas(figsize=(WIDTH, HEADING_HEIGHT + body_height), facecolor="white", layout="none")
+    figure = Canvas(WIDTH, HEADING_HEIGHT + body_height)
     name = " ".join(str(result.values.get("id", "")).split())
     add_text(figure, LEFT, 0.12, name if len(name) <= 90 else name[:89] + "…", fontsize=11, weight="bold")
     flags = f"    flags: {', '.join(result.flags)}" if result.flags else ""
@@ -118,7 +118,7 @@ def _draw_model(axes: Axes, view: View, span: Span) -> None:
     fitted = view.pixels != Pixel.EXCLUDED
     model = np.where(fitted, view.model, np.nan)
     axes.plot(*trace(view, span, model), color=MODEL.colour, lw=1.1, label=MODEL.label, zorder=4)
-    faint = 0.01 * np.median(view.error[view.used])
+    faint = 0.01 * view.noise
     for name, style in part_styles(view).items():
         # Where a part is nil it is not drawn: otherwise all of them pile up along zero.
         part = np.where(fitted & (np.abs(view.parts[name]) > faint), view.parts[name], np.nan)

@@ -22,9 +22,9 @@ def object_page(result: Result) -> dict[str, Any]:
         "Why this model": explain.evidence_table(result),
         "Wavelet selection": explain.wavelet_decision_table(result),
         "Wavelet deviations": explain.wavelet_deviation_table(result),
-        "Lines": summary.line_table(result, every_line=True),
         "Structure left in the residuals": explain.misfit_table(result),
         "Absorption troughs": explain.trough_table(result),
+        "Lines": summary.line_table(result, every_line=True),
     }
     return {
         "headline": summary.headline(result),
@@ -54,6 +54,7 @@ def _spectrum(result: Result) -> dict[str, Any]:
         "error": packed(view.error),
         "pixels": packed(view.pixels, "u1"),
         "gaps": views.gap_starts(view).tolist(),
+        "noise": view.noise,
         "unit": views.flux_unit(view),
         "model": views.MODEL._asdict(),
         "parts": [{**style._asdict(), "flux": packed(view.parts[name])} for name, style in styles.items()],

@@ -1,8 +1,9 @@
 """A fit's main measurements, as text for the terminal and as HTML for Jupyter."""
 
 import math
+import re
 from html import escape
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from quasarfit.flags import FLAGS
 from quasarfit.report.view import number
@@ -83,6 +84,12 @@ def overall_table(result: Result) -> Table:
     return Table(["Quantity", "Value", "Unit"], rows)
 
 
+def line_title(line: dict[str, Any]) -> str:
+    """'[O III] 5007': an ion has many lines, and the name ends in the wavelength that tells them apart."""
+    digits = re.search(r"\d{4,}$", line["name"])
+    return f"{line['label']} {digits[0]}" if digits and digits[0] not in line["label"] else line["label"]
+
+
 def line_table(result: Result, *, every_line: bool = False) -> Table:
     """The measured lines from blue to red: the main broad ones and [O III], or all of them."""
     rows = {}
@@ -93,7 +100,7 @@ def line_table(result: Result, *, every_line: bool = False) -> Table:
             prefix = next((p for p in prefixes if f"{p}_flux" in result.columns), prefixes[not broad])
             cells = [measured(result, f"{prefix}_{quantity}") for quantity in LINE_QUANTITIES]
             if any(cell != MISSING for cell in cells):
-                rows[prefix] = [f"{line['label']} {line['kind']}", *cells]
+                rows[prefix] = [f"{line_title(line)} {line['kind']}", *cells]
     return Table(["Line", *LINE_QUANTITIES.values()], list(rows.values()))
 
 

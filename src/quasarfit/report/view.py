@@ -71,6 +71,10 @@ class View:
         return self.pixels == Pixel.USED
 
     @property
+    def noise(self) -> float:
+        return float(np.median(self.error[self.used]))
+
+    @property
     def residual(self) -> Floats:
         """(data - model) / error, NaN where the pixel was not fitted."""
         blank = np.full(self.wave.shape, np.nan)

@@ -25,6 +25,7 @@ from quasarfit.report.panels import (
 )
 from quasarfit.report.view import MODEL, Span, View, flux_unit, make_view, require_curves, zooms
 from quasarfit.result import Pixel, Result
+from quasarfit.select.amaru_rules import BROAD_LEVELS
 from quasarfit.select.wavelet import Level, haar_levels
 
 TEXT_LINE, LEVEL_HEIGHT = 0.19, 1.1  # inches
@@ -48,9 +49,11 @@ def _first_view(result: Result, final: View) -> View:
 
 
 def _flagged_regions(test: dict[str, Any] | None) -> list[Span]:
+    """The regions with deviations at the levels that the recommendation goes by."""
     if not test:
         return []
-    flagged = [name for name, counts in test["deviations"].items() if any(counts.values())]
+    counts = test["deviations"]
+    flagged = [name for name in counts if any(counts[name][level] for level in BROAD_LEVELS)]
     return sorted({(test["regions"][name][0], test["regions"][name][1]) for name in flagged})
 
 
@@ -87,8 +90,12 @@ def stages_figure(result: Result) -> Figure:
         blocks.append(figure.axes[before:])
         for axes in blocks[-1]:
             _delimit(axes, _flagged_regions(test))
-    for above, below in zip(*blocks, strict=True):
-        above.set(yticks=below.get_yticks(), ylim=below.get_ylim())
+    for pair in zip(*blocks, strict=True):
+        taller = max(pair, key=lambda axes: axes.get_ylim()[1])
+        ticks, limits = taller.get_yticks(), taller.get_ylim()
+        for axes in pair:
+            axes.set_yticks(ticks)
+            axes.set_ylim(limits)
     add_text(figure, LEFT, HEADING_HEIGHT + 2 * height - 0.05, "\n".join(notes), fontsize=9)
     return figure
 
@@ -103,7 +110,7 @@ def coefficients_figure(result: Result) -> Figure:
     figure = titled_canvas(result, TEXT_LINE + LEVEL_HEIGHT * (1 + len(levels)) + BELOW + 0.1)
     caption = (
         f"Haar transform of the first fit's residuals, in {flux_unit(view)}.  Dotted: threshold for "
-        f"fc = {record['fc']:g}.  Dots: deviations.  Dashed: regions that hold some."
+        f"fc = {record['fc']:g}.  Dots: deviations.  Dashed: flagged regions."
     )
     add_text(figure, LEFT, HEADING_HEIGHT, caption, fontsize=9, color="0.25")
     top = HEADING_HEIGHT + TEXT_LINE + 0.1

@@ -14,7 +14,7 @@ function chartLayout(xaxis, yaxis) {
     margin: { l: 56, r: 10, t: 28, b: 44 },
     xaxis: { ...PLOT_AXIS, ...xaxis },
     yaxis: { ...PLOT_AXIS, ...yaxis },
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom" },
     hovermode: "closest",
   };
 }
@@ -68,11 +68,16 @@ function drawModels() {
     y: models.map(([name]) => name),
     x: models.map(([, rows]) => rows),
     text: models.map(([, rows]) => counted(rows)),
-    textangle: 0,
+    textposition: "outside",
+    constraintext: "none",
     hoverinfo: "none",
     marker: { color: "#0072B2" },
   };
-  const layout = chartLayout({ title: { text: "Objects" } }, { automargin: true, ticks: "", dtick: 1, ticklabelstandoff: 6 });
+  const layout = chartLayout(
+    { visible: false, range: [0, 1.35 * Math.max(...bars.x)] },
+    { automargin: true, showline: false, ticks: "", dtick: 1, ticklabelstandoff: 6, range: [models.length - Math.max(models.length, 8) - 0.5, models.length - 0.5] },
+  );
+  Object.assign(layout, { margin: { l: 0, r: 0, t: 8, b: 8 }, dragmode: false });
   Plotly.newPlot(chart, [bars], layout, { ...PLOT_CONFIG, displayModeBar: false });
   chart.on("plotly_click", ({ points }) => openTable({ "filter-model": points[0].y }));
 }

@@ -20,7 +20,7 @@ function curveTraces(spectrum) {
   const pixels = unpack(spectrum.pixels, Uint8Array);
   const parts = spectrum.parts.map((part) => ({ ...part, flux: unpack(part.flux) }));
   const model = wave.map((_, i) => parts.reduce((sum, part) => sum + part.flux[i], 0));
-  const where = (values, keep) => values.map((value, i) => (keep(pixels[i], value, i) ? value : NaN));
+  const where = (values, keep) => values.map((value, i) => (keep(pixels[i], value) ? value : NaN));
   const residual = where(flux.map((value, i) => (value - model[i]) / error[i]), (code) => code === USED);
   const smoothing = Number(byId("smoothing").value);
   const withGaps = (values) => {
@@ -31,10 +31,10 @@ function curveTraces(spectrum) {
   const x = withGaps(wave);
   const trace = (name, values, line, options = {}) => {
     const shown = { name, legendgroup: name, visible: chart.visible.get(name) ?? true };
-    return { x, y: withGaps(values), mode: "lines", line, hovertemplate: "%{x:.1f} Å, %{y:.4g}", ...shown, ...options };
+    return { x, y: withGaps(values), yaxis: "y3", mode: "lines", line, hovertemplate: "%{x:.1f} Å, %{y:.4g}", ...shown, ...options };
   };
   const partTrace = ({ label, colour, dashed, flux: values }) => {
-    const seen = where(values, (code, value, i) => code !== EXCLUDED && !(Math.abs(value) < 0.01 * error[i]));
+    const seen = where(values, (code, value) => code !== EXCLUDED && Math.abs(value) > 0.01 * spectrum.noise);
     return trace(plain(label), seen, { color: colour, width: 1.3, dash: dashed ? "5px,3px" : "solid" });
   };
   const below = { yaxis: "y2", showlegend: false };
@@ -56,7 +56,6 @@ function bandTrace(name, colour, spans, height = 1) {
     name,
     x: spans.flatMap(([low, high]) => [low, low, high, high, null]),
     y: spans.flatMap(() => [0, height, height, 0, null]),
-    yaxis: "y3",
     mode: "none",
     fill: "toself",
     fillcolor: colour,
@@ -66,7 +65,7 @@ function bandTrace(name, colour, spans, height = 1) {
 }
 
 function bandTraces({ shades, misfits, model }) {
-  const bands = shades.map(({ label, colour, spans }) => bandTrace(label, `${colour}88`, spans));
+  const bands = shades.map(({ label, colour, spans }) => bandTrace(label, colour, spans));
   return [...bands, bandTrace("Misfit", model.colour, misfits, 0.012)].filter((band) => band.x.length);
 }
 
@@ -91,10 +90,10 @@ function spectrumLayout({ span, flux: [bottom, top], residual }) {
     margin: { l: 62, r: 8, t: 40, b: 42 },
     legend: { orientation: "h", x: 0, y: 1.005, yanchor: "bottom", tracegroupgap: 0 },
     hovermode: "closest",
-    xaxis: { ...PLOT_AXIS, anchor: "y2", range: [...span], title: { text: "Rest wavelength (Å)" }, tickformat: "~f" },
-    yaxis: { ...PLOT_AXIS, domain: [0.25, 1], range: [bottom, top + 0.12 * (top - bottom)], title: { text: `f<sub>λ</sub> (${chart.spectrum.unit})` } },
+    xaxis: { ...PLOT_AXIS, anchor: "y2", mirror: "all", range: [...span], title: { text: "Rest wavelength (Å)" }, tickformat: "~f" },
+    yaxis: { domain: [0, 1], range: [0, 1], visible: false, fixedrange: true }, // first, so the bands lie beneath
+    yaxis3: { ...PLOT_AXIS, domain: [0.25, 1], zeroline: true, zerolinecolor: "#ccc", range: [bottom, top + 0.12 * (top - bottom)], title: { text: `f<sub>λ</sub> (${chart.spectrum.unit})` } },
     yaxis2: { ...PLOT_AXIS, domain: [0, 0.23], range: [-residual, residual], title: { text: "Residual (σ)" }, zeroline: true, zerolinecolor: chart.spectrum.model.colour },
-    yaxis3: { domain: [0, 1], range: [0, 1], visible: false, fixedrange: true },
     plot_bgcolor: "rgba(0,0,0,0)",
     ...lineLabels(span),
   };
