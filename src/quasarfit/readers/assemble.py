@@ -1,5 +1,6 @@
 """From what a file says to a `Spectrum`: the one place for units, masks and what was left unsaid."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -74,8 +75,8 @@ def _from_raw(raw: Raw, options: ReadOptions) -> Spectrum:
     scale = _flux_scale(raw, options, wave, np.where(good, flux, 0.0))
     if scale is None:
         flags.add("flux_uncalibrated")
-    else:
-        flux, ivar = flux * scale, ivar / scale**2
+        scale = (wave / wave[wave.size // 2]) ** -2.0 if raw.per_frequency else np.ones_like(wave)
+    flux, ivar = flux * scale, ivar / scale**2
 
     sigma = None if raw.sigma_inst_kms is None else _filled(column(raw.sigma_inst_kms, "resolution"), wave)
     power = options.resolution or raw.resolution
@@ -184,6 +185,8 @@ def _flux_scale(raw: Raw, options: ReadOptions, wave: Array, flux: Array) -> Arr
         sizes = np.abs(flux * result)[flux != 0]
         return result if sizes.size == 0 or limits[0] <= np.median(sizes) <= limits[1] else None
 
+    if raw.flux_unit and re.search(r"mag\b", raw.flux_unit, re.I):
+        raise ReadError(f"The flux is in {raw.flux_unit}; convert magnitudes to a flux density first.")
     if options.flux_unit and units.is_relative(options.flux_unit):
         return None
     if raw.flux_unit and (stated := factor(raw.flux_unit, BELIEVABLE_FLAM_RANGE)) is not None:
@@ -191,7 +194,7 @@ def _flux_scale(raw: Raw, options: ReadOptions, wave: Array, flux: Array) -> Arr
     if raw.flux_unit and units.is_relative(raw.flux_unit):
         return None
     if options.flux_unit is None:
-        return None if raw.flux_unit else factor(units.FLAM, UNSTATED_FLAM_RANGE)
+        return None if raw.flux_unit or raw.per_frequency else factor(units.FLAM, UNSTATED_FLAM_RANGE)
     if (given := factor(options.flux_unit, BELIEVABLE_FLAM_RANGE)) is None:
         raise ReadError(
             f"A typical flux of {np.median(np.abs(flux[flux != 0])):.3g} in units of {options.flux_unit} is "

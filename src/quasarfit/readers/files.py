@@ -8,16 +8,25 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from quasarfit.errors import ReadError
+from quasarfit.readers.columns import having
 from quasarfit.readers.meta import load_meta
+from quasarfit.readers.names import squash
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.reading import PathLike, spectrum_ids
+from quasarfit.readers.registry import is_registered
 from quasarfit.readers.siblings import is_companion, sibling_files
+from quasarfit.readers.source import Source
+from quasarfit.readers.tables import column_names
 
 _NEVER_SPECTRA = re.compile(
     r"(readme|licen[cs]e|notice|copying|changelog|makefile|thumbs\.db|desktop\.ini|~\$).*|notes?(\..*)?|.*~|"
     r".*\.(md|rst|html?|pdf|e?ps|png|jpe?g|gif|svg|pyc?|ipynb|sh|toml|ya?ml|jsonl?|log|lock|tmp|bak|tex|bib|"
     r"js|css|docx?|sha\d*(sum)?|md5(sum)?|lis|lst|list|reg)",
     re.I,
+)
+
+_MAYBE_CATALOGUE = re.compile(
+    r"cat|meta|truth|redshift|target|spall|zall|zpix|ztile|\.([ct]sv|parquet)$", re.I
 )
 
 
@@ -88,7 +97,23 @@ def _plainly_not_a_spectrum(path: str, options: ReadOptions) -> bool:
     name = os.path.basename(path)
     if options.meta and name == os.path.basename(options.meta) and os.path.samefile(path, options.meta):
         return True
-    return bool(_NEVER_SPECTRA.fullmatch(name)) or is_companion(path)
+    other = _NEVER_SPECTRA.fullmatch(name) or is_companion(path) or _is_catalogue(path, options)
+    return bool(other) and not is_registered(path)
+
+
+def _is_catalogue(path: str, options: ReadOptions) -> bool:
+    """A table of objects: it has ids or file names, but no wavelengths. Only likely files are opened."""
+    if not _MAYBE_CATALOGUE.search(os.path.basename(path)):
+        return False
+    try:
+        with Source(path) as source:
+            names = column_names(source)
+            if source.is_fits and any(hdu.shape for hdu in source.fits.hdus):
+                return False
+    except Exception:  # it will be read, and the cause reported
+        return False
+    has_wave = having(names, "wave", "loglam") or squash(options.wave_column or "?") in map(squash, names)
+    return bool(having(names, "file", "id")) and not has_wave
 
 
 def input_fingerprint(path: PathLike, options: ReadOptions) -> str:

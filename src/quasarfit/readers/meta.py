@@ -58,7 +58,7 @@ class Meta:
             () if self._paths is None else (stem(_base_name(p)) for p in self._paths.tolist())
         )
         self._by_id = _Index(() if ids is None else map(_plain_id, ids))
-        self.has_ids = ids is not None
+        self.has_ids, self.has_types = ids is not None, "spectype" in self._tags
 
     def _file_rows(self, path: str) -> list[int]:
         """Rows with this file's stem, narrowed to its name and then its folder where the table gives them."""

@@ -26,6 +26,7 @@ class Raw:
     wave_unit: str | None = None
     flux_unit: str | None = None
     medium: str | None = None
+    per_frequency: bool = False  # named as f_nu, whatever its unit
     rest_frame: bool = False
     sigma_inst_kms: Any = None
     resolution: Any = None

@@ -11,7 +11,7 @@ from quasarfit.readers.fitsfile import TRUNCATED
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.raw import Entry
 from quasarfit.readers.registry import find_format
-from quasarfit.readers.source import Source, stem
+from quasarfit.readers.source import BAD_GZIP, GZIP_ERRORS, Source, stem
 from quasarfit.spectrum import Spectrum
 
 PathLike = str | os.PathLike[str]
@@ -26,6 +26,8 @@ class ReadFailure(NamedTuple):
 def _message(error: Exception) -> str:
     if isinstance(error, QuasarfitError):
         return str(error)
+    if isinstance(error, GZIP_ERRORS):
+        return BAD_GZIP
     if isinstance(error, OSError) and "FITSIO" in str(error):
         return TRUNCATED
     if isinstance(error, OSError) and error.strerror:

@@ -1,14 +1,18 @@
 """Which reader takes a file: each format is a cheap recogniser and a loader."""
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
 from quasarfit.errors import ReadError
-from quasarfit.readers import sdss
+from quasarfit.readers import desi, fits_tables, images, sdss
+from quasarfit.readers.columns import spectrum_of
+from quasarfit.readers.limits import MAX_TEXT_SPECTRUM_BYTES
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.raw import Entry, Raw
 from quasarfit.readers.source import Source
+from quasarfit.readers.tables import load_table
 from quasarfit.spectrum import Spectrum
 
 
@@ -20,10 +24,21 @@ class Format(NamedTuple):
     entries: Callable[[Source, ReadOptions], list[Entry]] | None = None
 
 
+def _load_table(source: Source, options: ReadOptions) -> Raw:
+    return spectrum_of(load_table(source, MAX_TEXT_SPECTRUM_BYTES), options)
+
+
 _FITS_FORMATS = (
     Format(sdss.is_spec, sdss.load_spec),
     Format(sdss.is_spspec, sdss.load_spspec),
+    Format(desi.is_desi, entries=desi.entries),
+    Format(images.is_6dfgs, images.load_6dfgs),
+    Format(images.is_lamost, images.load_lamost),
+    Format(lambda source: bool(fits_tables.spectrum_tables(source)), entries=fits_tables.entries),
+    Format(images.has_image, entries=images.entries),
+    Format(fits_tables.has_table, entries=fits_tables.entries),
 )
+_TABLE = Format(lambda source: not source.is_fits, _load_table)
 _registered: dict[str, Format] = {}
 
 
@@ -46,8 +61,17 @@ def register_reader(
     _registered[name] = Format(lambda source: recognise(source.path), entries=entries)
 
 
+def is_registered(path: str) -> bool:
+    """Whether a user's reader claims the file."""
+    try:
+        with Source(path) if _registered else nullcontext() as source:
+            return source is not None and any(each.recognise(source) for each in _registered.values())
+    except Exception:  # a recogniser that trips over a file does not claim it
+        return False
+
+
 def find_format(source: Source) -> Format:
-    for candidate in (*reversed(_registered.values()), *(_FITS_FORMATS if source.is_fits else ())):
+    for candidate in (*reversed(_registered.values()), *(_FITS_FORMATS if source.is_fits else (_TABLE,))):
         if candidate.recognise(source):
             return candidate
-    raise ReadError("The file is in no known format.")
+    raise ReadError("The FITS file holds no image and no table; it may be truncated.")

@@ -1,5 +1,6 @@
 """SDSS spec and spec-lite files of every release, SDSS-V included, and DR7 spSpec files."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,11 @@ from quasarfit.readers.raw import Raw
 from quasarfit.readers.source import Source
 
 PIXEL_KMS = C_KMS * np.log(10) * 1e-4
-# SPPIXMASK: FULLREJECT, BRIGHTSKY, NODATA, COMBINEREJ. The others are advisory, and ivar already carries them.
+# SPPIXMASK: FULLREJECT, BRIGHTSKY, NODATA, COMBINEREJ. The other bits are advisory.
 BAD_BITS = 1 << 18 | 1 << 22 | 1 << 24 | 1 << 25
 
 
-def _survey_id(facts: dict[str, Any]) -> str:
+def _survey_id(facts: Mapping[str, Any]) -> str:
     try:
         if "FIELD" in facts and int(facts.get("CATALOGID", 0)) > 0:
             return f"{int(facts['FIELD'])}-{int(facts['MJD'])}-{int(facts['CATALOGID'])}"
@@ -51,7 +52,8 @@ def load_spec(source: Source, options: ReadOptions) -> Raw:
     )
     facts = summary.first_row(*names) if summary else {}
     if not (_survey_id(facts) and facts.keys() & {"PLUG_RA", "FIBER_RA"}):
-        facts = source.fits.primary.header | facts
+        header = source.fits.primary.header
+        facts = {name: header[name] for name in (*names, "PLATEID") if name in header} | facts
     return Raw(
         wave=pixels["LOGLAM"],
         flux=pixels["FLUX"],

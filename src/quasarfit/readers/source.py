@@ -5,15 +5,16 @@ import os
 import re
 import zlib
 from functools import cached_property
+from io import BufferedIOBase
 from typing import Self
 
 from quasarfit.errors import ReadError
 from quasarfit.readers.fitsfile import FitsFile
 from quasarfit.readers.limits import MAX_UNPACKED_FITS_BYTES, check_bytes
 
-_SUFFIX = re.compile(
-    r"(\.(fits?|fts|fz|txt|dat|csv|tsv|ecsv|ascii|asc|flm|mrt|tab|parquet|npy))*(\.gz)?$", re.I
-)
+GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
+BAD_GZIP = "The gzipped file is truncated or damaged; download or copy it again."
+_SUFFIX = re.compile(r"(\.(fits?|fts|fz|txt|dat|[cte]c?sv|ascii|asc|flm|mrt|tab|parquet))*(\.gz)?$", re.I)
 
 
 def stem(path: str) -> str:
@@ -23,56 +24,61 @@ def stem(path: str) -> str:
 
 
 class Source:
+    """Use in a `with` block. Gzip is recognised by content and unpacked on the way."""
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
-        self.name = os.path.basename(self.path)
         if not os.path.isfile(self.path):
             raise ReadError(
                 f"{self.path} {'is not a file' if os.path.exists(self.path) else 'does not exist'}."
             )
-        with open(self.path, "rb") as stream:
-            self.size = stream.seek(0, os.SEEK_END)
-            stream.seek(0)
-            self.gzipped = stream.read(2) == b"\x1f\x8b"
-            if self.gzipped and self.size > 4:
-                stream.seek(-4, os.SEEK_END)
-                self.size = max(self.size, int.from_bytes(stream.read(4), "little"))
-        self.start = self.read(512)
-        if not self.start:
-            raise ReadError("The file is empty.")
-        self.is_fits = self.start.startswith(b"SIMPLE  =")
-        self.is_parquet = self.start.startswith(b"PAR1")
+        self._file = open(self.path, "rb")  # noqa: SIM115
+        self.gzipped = self._file.peek(2)[:2] == b"\x1f\x8b"
+        self._stream: BufferedIOBase = gzip.GzipFile(fileobj=self._file) if self.gzipped else self._file
+        try:
+            start = self.read(16)
+            if not start:
+                raise ReadError("The file is empty.")
+        except Exception:
+            self._file.close()
+            raise
+        self.is_fits = start.startswith(b"SIMPLE  =")
+        self.is_parquet = start.startswith(b"PAR1")
 
     def read(self, count: int) -> bytes:
-        """The first bytes, unpacked if the file is gzipped."""
+        """The first bytes."""
         try:
-            with (gzip.open if self.gzipped else open)(self.path, "rb") as stream:
-                return bytes(stream.read(count))
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            raise ReadError("The gzipped file is truncated or damaged; download or copy it again.") from None
+            self._stream.seek(0)
+            return self._stream.read(count)
+        except GZIP_ERRORS:
+            raise ReadError(BAD_GZIP) from None
 
-    def text(self, limit: int, what: str) -> str:
-        if not self.gzipped:
-            check_bytes(self.size, limit, what)
-        content = self.read(limit + 1 if self.gzipped else self.size)
-        check_bytes(len(content), limit, what)
+    def text(self, limit: int) -> str:
+        size = os.path.getsize(self.path)
+        check_bytes(size, limit, "text")
+        content = self.read(limit + 1 if self.gzipped else size)
+        check_bytes(len(content), limit, "text")
         if b"\0" in content:
             raise ReadError(
-                "The file is not FITS, Parquet or UTF-8 text. Save a spreadsheet or UTF-16 text as CSV (UTF-8)."
+                "The file is not FITS, Parquet or UTF-8 text. "
+                "Save a spreadsheet or UTF-16 text as CSV (UTF-8), and unpack an archive."
             )
         return content.decode("utf-8-sig", errors="replace")
 
     @cached_property
     def fits(self) -> FitsFile:
-        if self.gzipped:
-            check_bytes(
-                self.size, MAX_UNPACKED_FITS_BYTES, "gzipped FITS, once unpacked (or it is truncated)"
-            )
-        return FitsFile(self.path)
+        if self.gzipped and os.path.getsize(self.path) > MAX_UNPACKED_FITS_BYTES / 1000:  # gzip's best ratio
+            self._file.seek(-4, os.SEEK_END)
+            size = max(int.from_bytes(self._file.read(4), "little"), self._file.tell())
+            check_bytes(size, MAX_UNPACKED_FITS_BYTES, "gzipped FITS, or is truncated. Unpack it with gunzip")
+            self._file.seek(0)
+            self._stream = gzip.GzipFile(fileobj=self._file)
+        return FitsFile(self.path, self._stream)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._file.close()
         if "fits" in self.__dict__:
             self.fits.close()

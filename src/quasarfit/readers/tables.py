@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ _FACT = re.compile(
 class Table(NamedTuple):
     columns: dict[str, np.ndarray]
     units: dict[str, str]
-    header: dict[str, Any]  # FITS keywords, ECSV metadata or 'z = 0.3' comments, in upper case
+    header: Mapping[str, Any]  # FITS keywords, ECSV metadata or 'z = 0.3' comments, in upper case
     named: bool = True  # if not, the columns are called 1, 2, 3
 
 
@@ -50,12 +50,24 @@ def load_table(source: Source, limit: int = MAX_TEXT_TABLE_BYTES, wanted: Wanted
         return fits_table(hdu, wanted)
     if source.is_parquet:
         return _parquet_table(source.path, wanted)
-    text = source.text(limit, "text")
+    text = source.text(limit)
     if text.startswith("# %ECSV"):
         return astropy_table(_read_ascii(text, "ecsv"))
     if "Byte-by-byte Description" in text[:100_000]:
         return astropy_table(_read_ascii(text, "mrt"))
     return text_table(text, wanted)
+
+
+def column_names(source: Source) -> list[str]:
+    """The names in every table of a file, without reading the rows."""
+    if source.is_fits:
+        return [name for hdu in source.fits.hdus for name in hdu.columns]
+    if source.is_parquet:
+        from pyarrow import parquet
+
+        return list(parquet.read_schema(source.path).names)
+    start = source.read(32_768).decode("utf-8-sig", errors="replace")
+    return split_table("\n".join(start.splitlines()[:-1][:60] or [start]))[0]
 
 
 def _is_id(name: str) -> bool:

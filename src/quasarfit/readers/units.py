@@ -96,6 +96,18 @@ def flux_scale(unit: str) -> Scale | None:
     return None
 
 
+def flux_ratio(unit: str, target: str) -> float:
+    """The factor from one flux unit to another of its kind; 1 if either is not a known unit."""
+    if unit == target:
+        return 1.0
+    given, wanted = flux_scale(unit), flux_scale(target)
+    if given is None or wanted is None:
+        return 1.0
+    if given.power != wanted.power:
+        raise ReadError(f"The error is in {unit} but the flux in {target}; give both in one unit.")
+    return given.factor / wanted.factor
+
+
 def is_relative(unit: str) -> bool:
     return bool(_RELATIVE.fullmatch(unit.strip()))
 
