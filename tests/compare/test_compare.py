@@ -61,7 +61,13 @@ def test_blanks_placeholders_and_failed_rows_are_left_out_but_real_zeros_stay(ru
         "id,log_mbh,hbeta_broad_fwhm,hbeta_broad_shift,log_edd_ratio,host_fraction_5100\n"
         "007,0,0,-999,-999,\nd,,-1,0,-1,0\ne,8,nan,,0,0.2\nlost,8,4000,0,0,0\n",
     )
-    assert [agreement.n for agreement in found.values()] == [1, 0, 1, 2, 2]
+    assert {name: row.n for name, row in found.items()} == {
+        "log_mbh": 1,
+        "hbeta_broad_fwhm": 0,
+        "hbeta_broad_shift": 1,
+        "log_edd_ratio": 2,
+        "host_fraction_5100": 2,
+    }
     assert math.isnan(found["hbeta_broad_fwhm"].nmad)
     assert found["host_fraction_5100"].median_offset == pytest.approx(-0.1)
 

@@ -135,7 +135,7 @@ def test_file_names_are_safe_and_distinct():
 @pytest.mark.parametrize("workers", [1, 2])
 def test_plot_run_draws_every_fit_inside_its_folder(tmp_path, workers):
     fits = [made_up_result(name, z=15.0, size=76) for name in ("plain", "../../escape")]
-    run = MadeUpRun(tmp_path / "a" / "run", fits + [made_up_failure(f"lost{i}") for i in range(6)])
+    run = MadeUpRun(tmp_path / "a" / "run", [*fits, made_up_failure("lost")])
     folder = plot_run(run, workers)
     written = sorted(tmp_path.rglob("*.png"))
     assert [file.parent for file in written] == [folder, folder]

@@ -50,7 +50,7 @@ def shared_columns(
             f"{source} shares no measured column with the catalogue. Name its columns as the catalogue does, "
             f"such as log_mbh or hbeta_broad_fwhm; it has {', '.join(list(table)[:12])}."
         )
-    return shared
+    return {column: shared[column] for column in measured if column in shared}
 
 
 def _names(key: str, values: np.ndarray) -> list[str]:
@@ -75,7 +75,11 @@ def join_rows(
     key, here, there = max(candidates, key=lambda names: len(_common(*names[1:])))
     common = _common(here, there)
     if not common:
-        examples = f": it has {there[0]!r}, and the run {here[0]!r}" if here and there else ""
+        examples = (
+            f": it has {there[0]!r}, and the run {here[0]!r}"
+            if here and there
+            else ": one of them has no rows"
+        )
         raise ReadError(f"No {key} in {source} is in the run{examples}.")
     if repeated := _first_repeat(there, common):
         raise ReadError(f"{source} has several rows with the {key} {repeated!r}; keep one for each object.")

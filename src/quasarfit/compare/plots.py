@@ -85,7 +85,7 @@ def _histogram(axes: Axes, pair: Pair) -> None:
     limit = _offset_limit(pair)
     bins = 2 * int(np.clip(np.sqrt(pair.ours.size), 10, 40)) + 1  # odd, so that one is centred on 0
     counts, edges = np.histogram(np.clip(pair.offsets, -limit, limit), bins, (-limit, limit))
-    axes.stairs(counts, edges, fill=True, color=BLUE)
+    axes.stairs(counts, edges, fill=True, color=BLUE, alpha=0.6)
     for offset, style in _guides(pair):
         axes.axvline(offset, ls=style, color="0.35", lw=0.8)
     axes.set(xlim=(-limit, limit), xlabel=_offset_label(pair), ylabel="Objects")

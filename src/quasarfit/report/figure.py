@@ -1,22 +1,23 @@
 """One object's figure, and a figure for every object of a run."""
 
 import re
-from collections import Counter, deque
-from collections.abc import Iterable
-from concurrent.futures import Future, ProcessPoolExecutor
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from hashlib import sha256
-from multiprocessing import get_context
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
-from quasarfit.errors import QuasarfitError
+from quasarfit.errors import QuasarfitError, RunError
 from quasarfit.report.canvas import File, save
 from quasarfit.report.panels import HEADING_HEIGHT, block_height, draw_block, titled_canvas
 from quasarfit.report.view import make_view, zooms
 from quasarfit.report.wavelet_figures import coefficients_figure, stages_figure
 from quasarfit.result import Result
+from quasarfit.runs.pools import InProcess, Processes
+from quasarfit.runs.schedule import Step, schedule
 
 if TYPE_CHECKING:
     from quasarfit.runs import Run
@@ -59,26 +60,32 @@ def file_stems(ids: Iterable[str]) -> dict[str, str]:
     return stems
 
 
-def _save_plot(result: Result, file: Path) -> None:
-    plot(result, file)  # the figure is not sent back to the parent process
+def _save_plots(jobs: list[tuple[Result, Path]]) -> Iterator[Step]:
+    for done, (result, file) in enumerate(jobs, 1):
+        plot(result, file)
+        yield Step(done)
 
 
 def plot_run(run: "Run", workers: int = 1) -> Path:
     """Draw every fitted object as RUN/plots/ID.png, and return that folder."""
     folder = Path(run.path) / "plots"
-    stems = file_stems(run.read_columns(["id"])["id"].tolist())
-    jobs = ((result, folder / f"{stems[result['id']]}.png") for result in run.results() if result.curves)
-    workers = min(workers, len(stems) // 4)  # starting one costs about as much as four figures
-    if workers <= 1:
-        for job in jobs:
-            _save_plot(*job)
-        return folder
-    with ProcessPoolExecutor(workers, mp_context=get_context("spawn")) as pool:
-        pending: deque[Future[None]] = deque()  # short, so that memory does not grow with the run
-        for job in jobs:
-            pending.append(pool.submit(_save_plot, *job))
-            if len(pending) > 2 * workers:
-                pending.popleft().result()
-        for future in pending:
-            future.result()
+    columns = run.read_columns(["id", "status"])
+    ids = columns["id"][columns["status"] == "ok"].tolist()
+    stems = file_stems(ids)
+    jobs = ((result, folder / f"{stems[result['id']]}.png") for result in run.results(ids))
+    problems: list[str] = []
+    with closing(Processes(workers, "cpu") if workers > 1 else InProcess()) as pool:
+        steps = schedule(
+            pool,
+            _save_plots,
+            jobs,
+            total=len(ids),
+            largest_task=8,
+            shares=1,
+            give_up=lambda job, cause: problems.append(f"{job[0]['id']} ({cause})"),
+            advance=lambda count: None,
+        )
+        n_drawn = sum(1 for _ in steps)
+    if problems:
+        raise RunError(f"{n_drawn} figures are in {folder}, but not that of {'; '.join(problems[:5])}.")
     return folder
