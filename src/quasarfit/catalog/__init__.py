@@ -1,0 +1,1 @@
+"""The catalogue: its columns, and the files that it is written to."""

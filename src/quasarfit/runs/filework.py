@@ -1,0 +1,116 @@
+"""The work of a run: a worker reads its own files and writes its own shards."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, groupby, islice, repeat, starmap
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from quasarfit.catalog.rows import Layout
+from quasarfit.catalog.schema import columns
+from quasarfit.errors import RunError
+from quasarfit.readers import ReadFailure, ReadOptions, read_file, registry
+from quasarfit.result import Result, failed_result
+from quasarfit.runs.ledger import Source
+from quasarfit.runs.schedule import Step
+from quasarfit.runs.shards import shard_record, write_shard
+from quasarfit.runs.work import Fitting, death_message
+from quasarfit.spectrum import Spectrum
+
+SAVE_SECONDS = 7.0  # the most work that a kill can cost, beyond the spectrum in hand
+SHARD_ROWS = 256
+READ_AHEAD = 256
+
+
+class Item(NamedTuple):
+    source: Source
+    position: int  # of the spectrum in that file
+    spectrum: Spectrum | ReadFailure | None = None  # None: the worker reads it
+
+
+@dataclass(frozen=True)
+class FileWork:
+    fitting: Fitting
+    options: ReadOptions
+    shards: Path
+
+    def __call__(self, items: list[Item]) -> Iterator[Step]:
+        if not self.shards.is_dir():
+            raise RunError(
+                f"A worker cannot see {self.shards}. All must share the run folder and the inputs."
+            )
+        inputs = (
+            (item.spectrum for item in items if item.spectrum) if items[0].spectrum else self._read(items)
+        )
+        if self.fitting.device == "gpu":
+            inputs = _read_ahead(inputs)
+        unsaved: list[dict[str, Any]] = []
+        n_safe, saved_at = 0, time.monotonic()
+        try:
+            for n, (item, result) in enumerate(zip(items, self.fitting.results(inputs), strict=True), 1):
+                unsaved.append(self._record(item, result))
+                if (
+                    n == len(items)
+                    or len(unsaved) == SHARD_ROWS
+                    or time.monotonic() > saved_at + SAVE_SECONDS
+                ):
+                    write_shard(self.shards, unsaved)
+                    unsaved, n_safe, saved_at = [], n, time.monotonic()
+                yield Step(n_safe)
+        except (KeyboardInterrupt, GeneratorExit):
+            if unsaved:
+                write_shard(self.shards, unsaved)
+            raise
+
+    def items(self, pending: Iterable[tuple[Source, int]]) -> Iterator[Item]:
+        """A reader that the user has registered exists only in this process, which then does the reading."""
+        items = starmap(Item, pending)
+        if not registry._registered:
+            yield from items
+            return
+        for _, group in groupby(items, lambda item: item.source):
+            in_file = list(group)
+            for item, spectrum in zip(in_file, self._read(in_file), strict=True):
+                yield item._replace(spectrum=spectrum)
+
+    def give_up(self, item: Item, cause: str) -> None:
+        """Save a failed row for a spectrum that kills its worker."""
+        source, position, _ = item
+        file = os.path.basename(source.path)
+        name = Path(file.removesuffix(".gz")).stem + (f"[{position}]" if source.n_spectra > 1 else "")
+        write_shard(
+            self.shards, [self._record(item, failed_result(death_message(cause), id=name, file=file))]
+        )
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(columns(self.fitting.settings))
+
+    def _record(self, item: Item, result: Result) -> dict[str, Any]:
+        source, position, _ = item
+        return shard_record(
+            result, self._layout, source=source.key, count=source.n_spectra, position=position
+        )
+
+    def _read(self, items: list[Item]) -> Iterator[Spectrum | ReadFailure]:
+        """Exactly one entry for each item. Neighbours in a file are read in one pass."""
+        stretches = groupby(enumerate(items), lambda pair: (pair[1].source, pair[1].position - pair[0]))
+        for (source, _), group in stretches:
+            positions = [item.position for _, item in group]
+            file = os.path.basename(source.path)
+            vanished = ReadFailure(file, file, "The file changed during the run; run the command again.")
+            found = read_file(source.path, self.options, positions[0], positions[-1] + 1)
+            yield from islice(chain(found, repeat(vanished)), len(positions))
+
+
+def _read_ahead(inputs: Iterator[Spectrum | ReadFailure]) -> Iterator[Spectrum | ReadFailure]:
+    """Read the next spectra in a thread while the last ones are fitted."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(list, islice(inputs, READ_AHEAD))
+        while batch := coming.result():
+            coming = reader.submit(list, islice(inputs, READ_AHEAD))
+            yield from batch
