@@ -1,26 +1,17 @@
 """The outcome of fitting one spectrum, as plain data."""
 
 from dataclasses import dataclass, field
-from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from quasarfit.spectrum import Pixel as Pixel
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Value = float | int | bool | str
-
-
-class Pixel(IntEnum):
-    """Whether a pixel was fitted, and if not, why."""
-
-    USED = 0
-    BAD = 1  # masked in the file
-    EXCLUDED = 2  # outside the model's range, in one of its masks, or in the Lyman-alpha forest
-    CLIPPED = 3  # a spike or a narrow absorption line
-    TROUGH = 4  # broad absorption
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,3 +94,9 @@ class Result:
         from quasarfit.report.summary import summary_html
 
         return summary_html(self)
+
+
+def failed_result(message: str, *, id: str = "", file: str = "", **values: Value) -> Result:
+    """The row of a spectrum that could not be read or fitted."""
+    row = {"id": id, "file": file, "status": "failed", "message": message, "flags": "", "reliable": False}
+    return Result(row | values)  # type: ignore[arg-type]

@@ -1,11 +1,22 @@
 """The one spectrum type that every reader returns and every stage accepts."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+
+
+class Pixel(IntEnum):
+    """Whether a pixel was fitted, and if not, why."""
+
+    USED = 0
+    BAD = 1  # masked in the file
+    EXCLUDED = 2  # outside the model's range, in one of its masks, or in the Lyman-alpha forest
+    CLIPPED = 3  # a spike or a narrow absorption line
+    TROUGH = 4  # broad absorption
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,178 @@
+"""Fits by name: requests made from a choice of components and a start, and their solutions read back."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from quasarfit.engine.columns import continuum_factor, line_values, physical, template_values
+from quasarfit.engine.layout import Choice, Key, Layout, make_layout
+from quasarfit.engine.priors import make_priors
+from quasarfit.engine.problem import Axis, Job, Problem, Request, Solution, Status
+from quasarfit.engine.scope import Scope
+from quasarfit.errors import FitError
+from quasarfit.prepare.bins import Bins, make_bins
+from quasarfit.prepare.filters import window_sum
+from quasarfit.prepare.observation import Observation
+from quasarfit.spectrum import Array
+
+# Bins for (the search, the final fit), without and with narrow lines or stars in range.
+BIN_COUNTS = {False: (384, 768), True: (640, 1792)}
+TOLERANCE = 0.1
+MAX_STEPS = 40
+BLOCK_KMS = 700.0
+EXCESS_REACH_KMS = 12_000.0
+
+
+class Start(NamedTuple):
+    """Named values; what is left out starts where the model says, or at zero."""
+
+    parameters: dict[Key, float]
+    amplitudes: dict[Key, float]
+
+    def updated(self, other: "Start") -> "Start":
+        return Start(self.parameters | other.parameters, self.amplitudes | other.amplitudes)
+
+
+COLD = Start({}, {})
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """An observation in bins, ready to be fitted with any choice of components."""
+
+    observation: Observation
+    scope: Scope
+    bins: Bins
+
+    @classmethod
+    def of(cls, observation: Observation, scope: Scope, final: bool, reweighting: Array | None = None) -> "Target":
+        size = BIN_COUNTS[scope.coverage.has_sharp_features][final]
+        density = scope.density(observation.x) ** (0.7 if final else 1)
+        return cls(observation, scope, make_bins(observation, size, density, reweighting))
+
+    @cached_property
+    def axis(self) -> Axis:
+        return self.scope.axis(self.bins.x, self.bins.blur_var)
+
+    @cached_property
+    def weight(self) -> Array:
+        return np.sqrt(self.bins.ivar).astype(np.float32)
+
+    def problem(self, layout: Layout, start: Start, tolerance: float = TOLERANCE, max_steps: int = MAX_STEPS) -> Problem:
+        theta = np.zeros(layout.size)
+        theta[: len(layout.free)] = [start.parameters.get(free.key, free.start) for free in layout.free]
+        amplitudes = np.array([start.amplitudes.get(key, 0.0) if key else 0.0 for key in layout.keys])
+        amplitudes *= layout.wiring.column == np.arange(len(amplitudes))
+        priors = make_priors(layout, self.scope, theta, amplitudes)
+        data, limits = self.bins.y.astype(np.float32), (np.float64(tolerance), np.int32(max_steps))
+        return Problem(self.axis, data, self.weight, layout.wiring, priors, theta, amplitudes, *limits)
+
+    def solve(self, layout: Layout, problem: Problem) -> Job["Fit"]:
+        solution = yield Request(problem, tuple(family.bank for family in layout.coverage.families), layout.shapes)
+        if solution.status == Status.NOT_FINITE:
+            raise FitError("The fit overflowed: the fluxes or their errors span too many orders of magnitude.")
+        return Fit(self, layout, problem, solution)
+
+    def fit(self, choice: Choice, start: Start = COLD, tolerance: float = TOLERANCE, max_steps: int = MAX_STEPS) -> Job["Fit"]:
+        layout = make_layout(self.scope.coverage, choice)
+        return self.solve(layout, self.problem(layout, start, tolerance, max_steps))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    target: Target
+    layout: Layout
+    problem: Problem
+    solution: Solution
+
+    @property
+    def choice(self) -> dict[str, int]:
+        return dict(self.layout.choice)
+
+    @cached_property
+    def chi2(self) -> float:
+        """Over the bins, without the priors."""
+        return float(np.square(self.solution.residual, dtype=np.float64).sum())
+
+    @cached_property
+    def raw(self) -> Array:
+        """The amplitude of each raw column."""
+        return self.layout.wiring.weight * self.solution.amplitudes[self.layout.wiring.column]
+
+    @cached_property
+    def physical(self) -> tuple[Array, Array]:
+        return physical(np, self.layout.wiring, self.solution.theta)
+
+    @cached_property
+    def start(self) -> Start:
+        raw = self.raw.tolist()
+        parameters = dict(zip(self.layout.entry, self.solution.theta.tolist(), strict=False))
+        return Start(parameters, {key: raw[i] for key, i in self.layout.slot.items()})
+
+    @cached_property
+    def excess(self) -> Array:
+        """For each bin, the variance of the residuals around it over that of the noise; at least 1.
+
+        Residuals are first summed in blocks of a line's width, where a model's faults and correlated noise
+        show far more than in single pixels.
+        """
+        bins = self.target.bins
+        x, weight = bins.x[: bins.count], self.target.weight[: bins.count].astype(float)
+        starts = np.flatnonzero(np.diff(x // BLOCK_KMS, prepend=np.nan))
+        sums, norms = np.add.reduceat([self.solution.residual[: bins.count] * weight, weight**2], starts, 1)
+        total, count = window_sum(x[starts], np.stack([sums**2 / norms, np.ones(len(starts))]), EXCESS_REACH_KMS)
+        return np.interp(bins.x, x[starts], np.maximum(1, total / count))
+
+    def kinematics(self, slot: int) -> tuple[float, float]:
+        """Velocity and sigma of a line's raw column."""
+        velocity, log_sigma = self.physical[1][self.layout.row(slot), :2]
+        return float(velocity), float(np.exp(log_sigma))
+
+    def refit(self, changes: Choice | None = None, start: Start = COLD, tolerance: float = TOLERANCE) -> Job["Fit"]:
+        return self.target.fit(self.choice | dict(changes or {}), self.start.updated(start), tolerance)
+
+    def redo(self, **changes: object) -> Job["Fit"]:
+        """The same problem, priors and all, from this solution unless `changes` say otherwise."""
+        here = self.problem._replace(theta=self.solution.theta, amplitudes=self.solution.amplitudes)
+        return self.target.solve(self.layout, here._replace(**changes))
+
+    def weighted(self, slots: list[int]) -> Array:
+        """The part of the model in these raw columns, over the error of each bin."""
+        return self.raw[slots] @ self.solution.jacobian[slots]
+
+    @cached_property
+    def components(self) -> dict[str, Array]:
+        """The model's parts on the observation's own pixels."""
+        observation = self.target.observation
+        return self.evaluate(self.target.scope.axis(observation.x, observation.blur_var))
+
+    @cached_property
+    def model(self) -> Array:
+        return sum(self.components.values(), np.zeros(len(self.target.observation.x)))
+
+    def evaluate(self, axis: Axis, lines: bool = True) -> dict[str, Array]:
+        layout, dtype = self.layout, axis.x.dtype
+        raw, (q_continuum, q_rows) = self.raw.astype(dtype), (q.astype(dtype) for q in self.physical)
+        used = len(axis.basis)
+        parts = {"continuum": raw[:used] @ axis.basis * continuum_factor(np, axis, q_continuum)}
+        for family, envelope, q in zip(layout.coverage.families, axis.envelopes, q_rows, strict=False):
+            own = raw[used : used + max(len(envelope), family.bank.values.shape[2])]
+            used += len(own)
+            if own.any():
+                hermite = layout.shapes.stellar_hermite and family.name == "host"
+                values = own @ (template_values(np, family.bank, axis, q, hermite) * envelope)
+                parts[family.part] = parts.get(family.part, 0) + values
+        for name in layout.coverage.lines_of if lines else ():
+            slots = np.array([i for i in layout.slots_of.get(name, ()) if raw[i]], int)
+            if len(slots):
+                q = tuple(q_rows[slots + layout.row(0)].T[:, :, None])
+                values = line_values(np, axis, layout.wiring.centre[slots - layout.first_line], q, layout.shapes)
+                kind = layout.model.components[name].kind
+                parts[kind] = parts.get(kind, 0) + raw[slots] @ values
+        return parts
+
+    def on(self, observation: Observation) -> "Fit":
+        """The same solution, with the pixels marked as in `observation`."""
+        return replace(self, target=replace(self.target, observation=observation))

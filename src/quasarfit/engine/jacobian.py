@@ -1,0 +1,54 @@
+"""The weighted columns and the model's derivatives, which JAX takes from `columns`."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from quasarfit.engine.columns import continuum_factor, line_values, physical, template_values
+from quasarfit.engine.problem import CONTINUUM_PARAMETERS, Problem
+from quasarfit.engine.profiles import PARAMETERS, Shapes
+from quasarfit.model.banks import Bank
+
+
+def jacobian(problem: Problem, banks: tuple[Bank, ...], shapes: Shapes, theta: Array, raw: Array) -> Array:
+    """(R + P + 1, N): the raw columns, d model / d theta for raw amplitudes `raw`, and the residual.
+
+    The last family is the host whenever `shapes.stellar_hermite` is set.
+    """
+    axis, wiring = problem.axis, problem.wiring
+    dtype = axis.x.dtype
+    q_continuum, q_rows = (q.astype(dtype) for q in physical(jnp, wiring, theta))
+    raw = raw.astype(dtype)
+    routes = jax.nn.one_hot(wiring.index, len(theta), dtype=dtype)  # (Q, P)
+    row_routes = routes[len(CONTINUUM_PARAMETERS) :].reshape(-1, len(PARAMETERS), len(theta))
+
+    used = len(axis.basis)
+    level = (raw[:used, None] * axis.basis).sum(axis=0)
+    factor, linear = jax.linearize(lambda q: continuum_factor(jnp, axis, q), q_continuum)
+    blocks = [axis.basis * factor]
+    slopes = [jax.vmap(linear)(jnp.eye(len(q_continuum), dtype=dtype)) * level]
+    targets = [routes[: len(CONTINUUM_PARAMETERS)]]
+
+    for f, (bank, envelope) in enumerate(zip(banks, axis.envelopes, strict=True)):
+        hermite = shapes.stellar_hermite and f == len(banks) - 1
+        free = 4 if hermite else 2
+        values, linear = jax.linearize(
+            lambda q, bank=bank, hermite=hermite: template_values(jnp, bank, axis, q, hermite), q_rows[f]
+        )
+        blocks.append(values * envelope)
+        scaled = raw[used : used + len(blocks[-1]), None] * envelope
+        used += len(blocks[-1])
+        directions = jnp.eye(len(PARAMETERS), dtype=dtype)
+        slopes += [(linear(directions[k]) * scaled).sum(axis=0)[None] for k in range(free)]
+        targets.append(row_routes[f, :free])
+
+    q = tuple(q_rows[len(banks) :, k, None] for k in range(len(PARAMETERS)))
+    values, linear = jax.linearize(lambda *q: line_values(jnp, axis, wiring.centre, q, shapes), *q)
+    blocks.append(values)
+    derivative = jnp.concatenate(targets).T @ jnp.concatenate(slopes)
+    for k in (0, 1, *((2, 3) if shapes.hermite else ()), *((4,) if shapes.voigt else ())):
+        slope = linear(*(jnp.full_like(q[0], j == k) for j in range(len(PARAMETERS))))
+        derivative += (row_routes[len(banks) :, k] * raw[used:, None]).T @ slope
+
+    columns = jnp.concatenate(blocks)
+    return jnp.concatenate([columns, derivative, (problem.data - raw @ columns)[None]]) * problem.weight

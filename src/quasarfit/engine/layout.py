@@ -1,0 +1,207 @@
+"""A choice of components laid out in the solver's arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quasarfit.engine.problem import CONTINUUM_PARAMETERS, Wiring
+from quasarfit.engine.profiles import PARAMETERS, Shapes
+from quasarfit.engine.scope import IRON_SLOTS, MIX_SLOPES, Coverage, line_positions
+from quasarfit.model import Component, Host, Model, Parameter
+from quasarfit.model.parts import Kinematic, between
+from quasarfit.model.templates import Family
+from quasarfit.physics.constants import C_KMS, FWHM_PER_SIGMA
+from quasarfit.physics.velocity import to_x
+
+Key = tuple[str, int, str]  # (part, copy, parameter) of theta; (component, copy, line) or (family, i, "") of an amplitude
+Choice = Mapping[str, int]  # copies of each component; 0 or 1 for each family's part, "continuum" and "curvature"
+
+# (line components, nonlinear parameters) for which code is compiled; a fit takes the first that holds it.
+SIZES = ((32, 28), (48, 32), (64, 32), (80, 44), (128, 64), (256, 128), (400, 400), (400, 2048))
+SHAPE_KEYS = {"gauss_hermite": ("h3", "h4"), "voigt": ("lorentz",)}
+
+
+class Free(NamedTuple):
+    """One entry of theta, in the solver's units."""
+
+    key: Key
+    start: float
+    low: float
+    high: float
+    prior: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    coverage: Coverage
+    choice: Choice
+    free: tuple[Free, ...]
+    size: int  # of theta, padding included
+    keys: tuple[Key | None, ...]  # of the raw columns; None in an unused slot
+    first_line: int  # among the raw columns
+    wiring: Wiring
+    shapes: Shapes
+
+    @property
+    def model(self) -> Model:
+        return self.coverage.model
+
+    @cached_property
+    def slot(self) -> dict[Key, int]:
+        return {key: i for i, key in enumerate(self.keys) if key}
+
+    @cached_property
+    def entry(self) -> dict[Key, int]:
+        return {free.key: i for i, free in enumerate(self.free)}
+
+    @cached_property
+    def slots_of(self) -> dict[str, list[int]]:
+        """The raw columns of each component and family, and of the continuum."""
+        found: dict[str, list[int]] = {}
+        for key, i in self.slot.items():
+            found.setdefault(key[0], []).append(i)
+        return found
+
+    @cached_property
+    def profiles(self) -> dict[tuple[str, bool], list[int]]:
+        """The raw columns that add up to each (line, whether broad)."""
+        found: dict[tuple[str, bool], list[int]] = {}
+        for (name, _, line), i in self.slot.items():
+            if line:
+                found.setdefault((line, self.model.components[name].is_broad), []).append(i)
+        return found
+
+    def key(self, slot: int) -> Key:
+        key = self.keys[slot]
+        assert key is not None
+        return key
+
+    def row(self, slot: int) -> int:
+        """A line's row among the physical parameters, which follow those of the families."""
+        return slot - self.first_line + len(self.coverage.families)
+
+
+def full_choice(coverage: Coverage) -> dict[str, int]:
+    """The model as written, with no selection."""
+    model = coverage.model
+    parts = {family.part: 1 for family in coverage.families if family.name not in coverage.idle}
+    counts = {name: model.components[name].count for name in coverage.lines_of}
+    return {"continuum": int(model.continuum.kind != "none"), "curvature": 1} | parts | counts
+
+
+def make_layout(coverage: Coverage, choice: Choice) -> Layout:
+    return _layout(coverage, tuple(sorted(choice.items())))
+
+
+def log_sigma(fwhm: float) -> float:
+    return log(fwhm / FWHM_PER_SIGMA)
+
+
+def _own_parameter(part: Kinematic, name: str) -> Parameter:
+    if name == "velocity":
+        return part.velocity
+    if name == "log_sigma":
+        return between(*map(log_sigma, (part.fwhm.start, part.fwhm.min, part.fwhm.max)), part.fwhm.prior)
+    if isinstance(part, Component) and name in SHAPE_KEYS.get(part.profile, ()):
+        return getattr(part, name)
+    if isinstance(part, Host) and name != "lorentz":
+        return between(0, -part.hermite, part.hermite)
+    value = float(name == "lorentz" and getattr(part, "profile", "") == "lorentzian")
+    return between(value, value, value)
+
+
+@lru_cache(maxsize=8)
+def _parameters(model: Model) -> dict[tuple[str, str], Parameter]:
+    """Every parameter in the solver's units."""
+    found = {(n, key): _own_parameter(part, key) for n, part in model.kinematics.items() for key in PARAMETERS}
+    continuum, zero = model.continuum, between(0, 0, 0)
+    broken, knee = continuum.kind == "broken", continuum.break_wave
+    curves = [between(0, -1.5, 1.5, sigma) for sigma in continuum.curvature] + [zero] * 3
+    own = (
+        continuum.slope if continuum.kind in ("powerlaw", "broken") else zero,
+        *curves[:3],
+        continuum.reddening,
+        continuum.slope_change if broken else zero,
+        between(*(to_x([knee.start, knee.min, knee.max]) / C_KMS), knee.prior) if broken else zero,
+    )
+    return found | {("continuum", key): value for key, value in zip(CONTINUUM_PARAMETERS, own, strict=True)}
+
+
+class _Router:
+    """Hands out the entries of theta, following ties to parts that are present."""
+
+    def __init__(self, model: Model, choice: Choice) -> None:
+        self.model, self.choice, self.parameters = model, choice, _parameters(model)
+        self.free: dict[Key, tuple[int, Free]] = {}
+
+    def route(self, name: str, copy: int, key: str) -> tuple[int, float]:
+        """(entry of theta or -1, offset)."""
+        part = self.model.kinematics.get(name)
+        target = part and {"velocity": part.tie_velocity, "log_sigma": part.tie_fwhm}.get(key)
+        if target and self.choice.get(target):
+            return self.route(target, min(copy, self.choice[target] - 1), key)
+        value = self.parameters[name, key]
+        if value.fixed or not self.choice.get(name) or (key.startswith("curve") and not self.choice["curvature"]):
+            return -1, value.start
+        free = Free((name, copy, key), value.start, value.min, value.max, value.prior)
+        return self.free.setdefault(free.key, (len(self.free), free))[0], 0.0
+
+
+def _family_keys(family: Family, coverage: Coverage, choice: Choice) -> list[Key | None]:
+    slots = used = family.bank.values.shape[2]
+    if family.name == "iron":
+        slots, used = (IRON_SLOTS, len(coverage.knots)) if coverage.model.iron.flexibility else (2, 2)
+    used *= bool(choice.get(family.part)) and family.name not in coverage.idle
+    return [(family.name, i, "") if i < used else None for i in range(slots)]
+
+
+def _fixed_ratios(model: Model, keys: list[Key | None]) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+    slot = {key: i for i, key in enumerate(keys) if key}
+    column, weight = np.arange(len(keys), dtype=np.int32), np.array([float(key is not None) for key in keys])
+    ties = {(ratio.component, ratio.line): ratio for ratio in model.ratios if ratio.scatter is None}
+    for (name, copy, line), i in slot.items():
+        while (tie := ties.get((name, line)) or ties.get((None, line))) and (name, copy, tie.to) in slot:
+            line, column[i], weight[i] = tie.to, slot[name, copy, tie.to], weight[i] * tie.ratio
+    return column, weight
+
+
+@lru_cache(maxsize=512)
+def _layout(coverage: Coverage, items: tuple[tuple[str, int], ...]) -> Layout:
+    model, choice = coverage.model, dict(items)
+    router = _Router(model, choice)
+    n_basis = {"linear": 2, "powerlaw_mix": len(MIX_SLOPES)}.get(model.continuum.kind, 1)
+    keys: list[Key | None] = [("continuum", i, "") if choice["continuum"] else None for i in range(n_basis)]
+    routes = [router.route("continuum", 0, key) for key in CONTINUUM_PARAMETERS]
+    for family in coverage.families:
+        keys += _family_keys(family, coverage, choice)
+        routes += [router.route(family.part, 0, key) for key in PARAMETERS]
+    first_line, centres, positions = len(keys), [], line_positions(model)
+    for name, lines in coverage.lines:
+        for copy in range(choice[name]):
+            routes += [router.route(name, copy, key) for key in PARAMETERS] * len(lines)
+            keys += [(name, copy, line) for line in lines]
+            centres += [positions[line] for line in lines]
+
+    n_lines, size = next((e, p) for e, p in SIZES if e >= len(centres) and p >= len(router.free))
+    spare = n_lines - len(centres)
+    keys += [None] * spare
+    routes += [(-1, 7.0 * (key == "log_sigma")) for key in PARAMETERS] * spare
+    index, offset = np.array(routes).T
+    signed = np.arange(len(keys)) < (n_basis if model.continuum.kind == "linear" else 0)
+    wiring = Wiring(
+        np.where(index < 0, size, index).astype(np.int32),
+        offset.copy(),
+        np.array(centres + [0.0] * spare, np.float32),
+        *_fixed_ratios(model, keys),
+        signed,
+    )
+    profiles = {part.profile for part in model.components.values()}
+    stellar_hermite = "host" in coverage.family_names and model.host.hermite > 0
+    shapes = Shapes("gauss_hermite" in profiles, bool(profiles & {"voigt", "lorentzian"}), stellar_hermite)
+    free = tuple(free for _, free in router.free.values())
+    return Layout(coverage, choice, free, size, tuple(keys), first_line, wiring, shapes)

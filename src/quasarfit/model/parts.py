@@ -1,0 +1,238 @@
+"""The parts of a model. Velocities and widths are in km/s, wavelengths in rest-frame vacuum Å."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
+
+from quasarfit.physics.masses import Recipe
+
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,23}$")]
+Wavelength = Annotated[float, Field(ge=500, le=50_000)]
+MAX_COPIES = 12
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_parameters(cls, given: Any) -> Any:
+        """A parameter that gives only some of start, min and max takes the rest from the default."""
+        if not isinstance(given, dict):
+            return given
+        defaults = {name: field.default for name, field in cls.model_fields.items()}
+        return given | {
+            name: complete(value, default.model_dump())
+            for name, value in given.items()
+            if isinstance(default := defaults.get(name), Parameter) and isinstance(value, dict)
+        }
+
+
+def complete(given: dict[str, Any], default: dict[str, Any]) -> dict[str, Any]:
+    """Bounds and start that are left out follow those given, so that only the user's own can conflict."""
+    merged = {name: default[name] for name in ("start", "min", "max") if name in default} | given
+    if not all(isinstance(merged.get(name), int | float) for name in ("start", "min", "max")):
+        return merged
+    if "start" not in given:
+        merged["start"] = min(max(merged["start"], merged["min"]), merged["max"])
+    return merged
+
+
+class Parameter(BaseModel):
+    """A start and bounds; a plain number fixes the parameter.
+
+    prior: sigma of a Gaussian prior around `start` (for a width, in ln width).
+    """
+
+    model_config = Part.model_config
+
+    start: float
+    min: float
+    max: float
+    prior: PositiveFloat | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fixed(cls, given: Any) -> Any:
+        return dict.fromkeys(("start", "min", "max"), given) if isinstance(given, int | float) else given
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"min ({self.min:g}) is above max ({self.max:g})")
+        if not self.min <= self.start <= self.max:
+            raise ValueError(f"start ({self.start:g}) is outside the bounds {self.min:g} to {self.max:g}")
+        return self
+
+    @property
+    def fixed(self) -> bool:
+        return self.min == self.max
+
+
+def between(start: float, low: float, high: float, prior: float | None = None) -> Parameter:
+    return Parameter(start=start, min=low, max=high, prior=prior)
+
+
+def _require_within(parameter: Parameter, name: str, low: float, high: float) -> None:
+    if parameter.min < low or parameter.max > high:
+        raise ValueError(f"{name} must lie between {low:g} and {high:g}")
+
+
+class Kinematic(Part):
+    """Anything with a velocity and a width."""
+
+    velocity: Parameter = between(0, -3000, 3000)
+    fwhm: Parameter = between(3000, 800, 10_000)
+    tie_velocity: Name | None = None
+    tie_fwhm: Name | None = None
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        _require_within(self.fwhm, "fwhm", 1, 50_000)
+        _require_within(self.velocity, "velocity", -50_000, 50_000)
+        return self
+
+
+# Bounds that a component of each kind takes when it gives none: (velocity, fwhm).
+KIND_DEFAULTS = {
+    "broad": (between(0, -6000, 6000), between(4000, 800, 25_000)),
+    "wind": (between(-2000, -8000, 2000), between(6000, 3000, 15_000)),
+    "narrow": (between(0, -800, 800), between(350, 50, 1200)),
+    "outflow": (between(-250, -1500, 800), between(1000, 400, 2500)),
+}
+
+
+class Component(Kinematic):
+    """Lines that share one velocity, width and shape, in `count` independent copies."""
+
+    kind: Literal["broad", "wind", "narrow", "outflow"]
+    lines: tuple[Name, ...] = Field(min_length=1)
+    profile: Literal["gaussian", "lorentzian", "voigt", "gauss_hermite"] = "gaussian"
+    count: int = Field(1, ge=0, le=MAX_COPIES)
+    max_count: int | None = Field(None, ge=0, le=MAX_COPIES)
+    follows: Name | None = None
+    h3: Parameter = between(0, -0.2, 0.2)
+    h4: Parameter = between(0, -0.2, 0.2)
+    lorentz: Parameter = between(0.3, 0, 1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_parameters(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or str(given.get("kind")) not in KIND_DEFAULTS:
+            return given
+        defaults = dict(zip(("velocity", "fwhm"), KIND_DEFAULTS[given["kind"]], strict=True))
+        defaults |= {name: cls.model_fields[name].default for name in ("h3", "h4", "lorentz")}
+        values = {name: given.get(name, {}) for name in defaults}
+        return given | {
+            name: complete(value, defaults[name].model_dump()) if isinstance(value, dict) else value
+            for name, value in values.items()
+        }
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.max_count is not None and self.max_count < self.count:
+            raise ValueError(f"max_count ({self.max_count}) is below count ({self.count})")
+        if len(set(self.lines)) < len(self.lines):
+            raise ValueError("lines names a line twice")
+        _require_within(self.lorentz, "lorentz", 0, 1)
+        for name in ("h3", "h4"):
+            _require_within(getattr(self, name), name, -0.5, 0.5)
+        for name, profile in (("h3", "gauss_hermite"), ("h4", "gauss_hermite"), ("lorentz", "voigt")):
+            if self.profile != profile and getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f'{name} does nothing unless profile = "{profile}"')
+        return self
+
+    @property
+    def is_broad(self) -> bool:
+        return self.kind in ("broad", "wind")
+
+    @property
+    def most(self) -> int:
+        return self.count if self.max_count is None else self.max_count
+
+
+class Ratio(Part):
+    """flux(line) = ratio x flux(to), in each component that holds both; with `scatter`, only as a prior."""
+
+    line: Name
+    to: Name
+    ratio: PositiveFloat
+    scatter: PositiveFloat | None = None
+    component: Name | None = None
+
+
+class Continuum(Part):
+    kind: Literal["powerlaw", "broken", "linear", "powerlaw_mix", "none"] = "powerlaw"
+    slope: Parameter = between(-1.5, -5, 4)
+    slope_change: Parameter = between(0, -4, 4)
+    break_wave: Parameter = between(5000, 2000, 7000)
+    curvature: tuple[PositiveFloat, ...] = Field((), max_length=3)
+    reddening: Parameter = between(0, 0, 0)
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        _require_within(self.slope, "slope", -10, 10)
+        _require_within(self.break_wave, "break_wave", 500, 50_000)
+        _require_within(self.reddening, "reddening", -1, 5)
+        return self
+
+
+class Iron(Kinematic):
+    enabled: bool = True
+    uv: Literal["vw01", "none"] = "vw01"
+    optical: Literal["bg92", "park22", "veron04", "atomic", "none"] = "bg92"
+    flexibility: float = Field(0.0, ge=0, le=2)
+
+
+class Balmer(Kinematic):
+    enabled: bool = True
+    temperature: float = Field(15_000, ge=3000, le=50_000)
+    tau: float = Field(1.0, gt=0, le=100)
+    prior: tuple[float, PositiveFloat] | None = None
+
+
+class Host(Kinematic):
+    enabled: bool = True
+    library: str = "mastar"
+    velocity: Parameter = between(0, -800, 800)
+    fwhm: Parameter = between(350, 70, 1100)
+    members: int = Field(10, ge=1, le=64)
+    min_age_gyr: float = Field(0.1, ge=0)
+    max_z: PositiveFloat = 1.2
+    hermite: float = Field(0.0, ge=0, le=0.5)
+
+
+class Template(Kinematic):
+    """The user's own spectrum: a text table of rest vacuum wavelength and f_lambda."""
+
+    file: str
+    native_fwhm: float = Field(0.0, ge=0)
+
+    def read(self) -> tuple[NDArray, NDArray]:
+        """Ascending wavelengths and their fluxes."""
+        try:
+            rows = Path(self.file).read_text(encoding="utf-8-sig").splitlines()
+            table = np.loadtxt(rows, ndmin=2, delimiter="," if self.file.lower().endswith(".csv") else None)
+        except (OSError, ValueError) as error:
+            raise ValueError(f"{self.file} is not a table of numbers with # comments ({error})") from None
+        table = table[np.argsort(table[:, 0])]
+        if table.shape[1] != 2 or len(table) < 3 or not np.isfinite(table).all() or not table[:, 1].any():
+            raise ValueError(f"{self.file} must hold two columns of finite numbers: wavelength and flux")
+        if table[0, 0] < 500 or table[-1, 0] > 50_000:
+            raise ValueError(f"the wavelengths of {self.file} must be in Å, between 500 and 50,000")
+        return table[:, 0], table[:, 1]
+
+    @model_validator(mode="after")
+    def _readable(self) -> Self:
+        self.read()
+        return self
+
+
+class Measure(Part):
+    luminosities: tuple[Annotated[int, Field(ge=500, le=50_000)], ...] = (1350, 1450, 2100, 3000, 5100)
+    ew_continuum: Literal["agn", "agn+host", "total"] = "agn"
+    systemic_kms: PositiveFloat = 150.0
+    recipes: tuple[Recipe, ...] = ()

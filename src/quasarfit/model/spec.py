@@ -1,0 +1,171 @@
+"""A whole model, and the checks that span its parts."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from quasarfit.model.lines import LINES, Line
+from quasarfit.model.parts import (
+    Balmer,
+    Component,
+    Continuum,
+    Host,
+    Iron,
+    Kinematic,
+    Measure,
+    Name,
+    Part,
+    Ratio,
+    Template,
+    Wavelength,
+)
+
+RESERVED = ("continuum", "host", "iron", "balmer")
+MAX_ELEMENTS = 400
+
+
+class Model(Part):
+    """Everything that decides what is fitted. docs/models.md describes each key."""
+
+    name: str = "custom"
+    description: str = ""
+    select: Literal["auto", "wavelet", "none"] = "none"
+    loss: Literal["chi2", "logcosh"] = "chi2"
+    range: tuple[Wavelength, Wavelength] = (1216.0, 25_000.0)
+    masks: tuple[tuple[PositiveFloat, PositiveFloat], ...] = ()
+    observed_masks: tuple[tuple[float, PositiveFloat], ...] = ()
+    clip: bool = True
+    troughs: bool = True
+    refine_redshift: bool = True
+    error_floor: float = Field(0.0, ge=0, le=0.5)
+    fc: PositiveFloat = 1.75
+    regions: dict[str, tuple[Wavelength, Wavelength]] = {}
+    continuum: Continuum = Continuum()
+    iron: Iron = Iron(enabled=False)
+    balmer: Balmer = Balmer(enabled=False)
+    host: Host = Host(enabled=False)
+    templates: dict[Name, Template] = {}
+    lines: dict[Name, Wavelength] = {}
+    drop_lines: tuple[Name, ...] = ()
+    components: dict[Name, Component] = {}
+    ratios: tuple[Ratio, ...] = ()
+    measure: Measure = Measure()
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    @cached_property
+    def digest(self) -> str:
+        return sha256(self.model_dump_json().encode()).hexdigest()
+
+    @cached_property
+    def line_list(self) -> dict[str, Line]:
+        own = {name: LINES.get(name, Line(name, 0))._replace(wave=wave) for name, wave in self.lines.items()}
+        return LINES | own
+
+    @cached_property
+    def kinematics(self) -> dict[str, Kinematic]:
+        """Every part that has a velocity and a width, by the name that ties use."""
+        parts: dict[str, Host | Iron | Balmer] = {"host": self.host, "iron": self.iron, "balmer": self.balmer}
+        return {name: part for name, part in parts.items() if part.enabled} | self.templates | self.components
+
+    def lines_of(self, component: str) -> list[str]:
+        return [line for line in self.components[component].lines if line not in self.drop_lines]
+
+    def file_digests(self) -> dict[str, str]:
+        """A hash of each template file of the user's."""
+        paths = [Path(template.file) for template in self.templates.values()]
+        if self.host.enabled and self.host.library != "mastar":
+            library = Path(self.host.library)
+            paths += sorted(library.glob("*.fits")) if library.is_dir() else [library]
+        return {str(path): sha256(path.read_bytes()).hexdigest() for path in paths}
+
+    def __deepcopy__(self, memo: object = None) -> Self:
+        return self.model_validate(self.model_dump())
+
+    def __copy__(self) -> Self:
+        return self.model_construct(**{name: getattr(self, name) for name in type(self).model_fields})
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        for fault in (*self._range_faults(), *self._name_faults()):
+            raise ValueError(fault)
+        for fault in (*self._tie_faults(), *self._ratio_faults()):
+            raise ValueError(fault)
+        return self
+
+    def _range_faults(self) -> Iterator[str]:
+        spans = {"range": [self.range], "masks": self.masks, "observed_masks": self.observed_masks}
+        for key, pairs in (spans | {"regions": list(self.regions.values())}).items():
+            yield from (f"{key}: {low:g} is not below {high:g}" for low, high in pairs if low >= high)
+        if sum(len(part.lines) * part.most for part in self.components.values()) > MAX_ELEMENTS:
+            yield f"components: a model may hold at most {MAX_ELEMENTS} line components"
+        if self.continuum.kind == "none" and not self.kinematics:
+            yield "the model holds nothing to fit"
+
+    def _name_faults(self) -> Iterator[str]:
+        used = {line for part in self.components.values() for line in part.lines}
+        for name, part in self.components.items():
+            if name in RESERVED or name in self.templates:
+                yield f"components.{name}: that name is taken"
+            for line in part.lines:
+                if line not in LINES and line not in self.lines:
+                    yield f"components.{name}.lines: no line is called {line!r}; add it under [lines]"
+        for name in self.templates:
+            if name in (*RESERVED, "broad", "wind", "narrow", "outflow"):
+                yield f"templates.{name}: that name is taken"
+        if self.host.enabled and self.host.library != "mastar" and not Path(self.host.library).exists():
+            yield f"host.library: there is no file or folder {self.host.library}"
+        yield from (f"drop_lines: no component holds {line!r}" for line in self.drop_lines if line not in used)
+        yield from (f"lines.{line}: no component holds this line" for line in self.lines if line not in used)
+
+    def _tie_faults(self) -> Iterator[str]:
+        absent = {name for name, part in self.components.items() if not (part.most and self.lines_of(name))}
+        for name, part in self.kinematics.items():
+            place = f"components.{name}" if name in self.components else name
+            for key in ("tie_velocity", "tie_fwhm", "follows"):
+                target = getattr(part, key, None)
+                if target is None or name in absent:
+                    continue
+                known = self.components if key == "follows" else self.kinematics
+                if target not in known or target in absent:
+                    yield f"{place}.{key}: the model has no component {target!r}, so the tie does nothing"
+                elif target == name:
+                    yield f"{place}.{key}: a tie to itself does nothing"
+                elif self._circular(name, key):
+                    yield f"{place}.{key}: the ties form a circle"
+
+    def _circular(self, name: str, key: str) -> bool:
+        link: str | None = name
+        for _ in self.kinematics:
+            link = getattr(self.kinematics.get(link or ""), key, None)
+            if link == name:
+                return True
+        return False
+
+    def _ratio_faults(self) -> Iterator[str]:
+        tied: dict[tuple[str, str], str] = {}
+        for number, ratio in enumerate(self.ratios, 1):
+            place = f"ratios, entry {number} ({ratio.line} to {ratio.to})"
+            holders = [
+                name
+                for name, part in self.components.items()
+                if ratio.component in (None, name) and {ratio.line, ratio.to} <= set(part.lines)
+            ]
+            if ratio.line == ratio.to or not holders:
+                yield f"{place}: no component holds both lines, so the tie does nothing"
+            for name in holders if ratio.scatter is None else ():
+                if (name, ratio.line) in tied:
+                    yield f"{place}: {ratio.line} is already tied in {name}"
+                    return
+                link: str | None = ratio.to
+                while link and link != ratio.line:
+                    link = tied.get((name, link))
+                if link:
+                    yield f"{place}: the ratios form a circle"
+                    return
+                tied[name, ratio.line] = ratio.to

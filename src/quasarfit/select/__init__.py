@@ -1,0 +1,1 @@
+"""Which components a spectrum needs, and where a fit still fails."""

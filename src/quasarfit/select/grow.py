@@ -1,0 +1,125 @@
+"""Grow a fit one copy at a time. Lines far apart are tried in the same fit, each judged on its own bins."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quasarfit.engine.fit import COLD, Fit, Start
+from quasarfit.engine.linear import Linearised
+from quasarfit.engine.problem import Job
+from quasarfit.engine.scope import line_positions
+from quasarfit.select.seeds import Group, Seed, best_seeds, groups
+
+# Gains in chi-square that a component must pass, set by `validation/selection.py` on seeds below 100.
+FIRST_EXTRA = {True: 7.5, False: 7.5}  # a second broad copy; an outflow
+LATER_EXTRA = 16.0
+WORTH_A_FIT = 0.45  # share of the threshold that the scan must promise
+NEIGHBOUR_KMS = 10_000.0
+SEARCH_TOLERANCE = 0.3
+
+
+@dataclass
+class Record:
+    """The decisions made so far, and the seeds that were turned down."""
+
+    evidence: dict[str, dict[str, Any]] = field(default_factory=dict)
+    declined: dict[Group, Seed] = field(default_factory=dict)
+
+    def decide(self, question: str, gain: float, threshold: float) -> bool:
+        accepted = bool(gain > threshold)
+        self.evidence[question] = {
+            "question": question,
+            "gain": round(float(gain), 2),
+            "threshold": round(float(threshold), 2),
+            "accepted": accepted,
+        }
+        return accepted
+
+
+def group_x(fit: Fit, group: Group) -> NDArray[np.float64]:
+    positions = line_positions(fit.layout.model)
+    return np.array([positions[line] for name in group for line in fit.layout.coverage.lines_of[name]])
+
+
+def group_excess(fit: Fit, group: Group) -> float:
+    """The excess variance where the group's lines are, weighted by their signal."""
+    slots = [i for name in group for i in fit.layout.slots_of.get(name, ())]
+    signal = fit.weighted(slots) ** 2
+    if signal.sum() > 0:
+        return float(signal @ fit.excess / signal.sum())
+    return float(np.interp(group_x(fit, group)[0], fit.target.bins.x, fit.excess))
+
+
+def question(fit: Fit, group: Group, copy: int) -> str:
+    return f"{' + '.join(group)}: {fit.layout.model.components[group[0]].kind} component {copy + 1}"
+
+
+def threshold(fit: Fit, group: Group, copy: int) -> float:
+    broad = fit.layout.model.components[group[0]].is_broad
+    return FIRST_EXTRA[broad] if copy <= broad else LATER_EXTRA
+
+
+def _compatible(fit: Fit, seeds: list[Seed]) -> list[Seed]:
+    """The most promising seeds whose lines are not neighbours."""
+    chosen: list[Seed] = []
+    for seed in sorted(seeds, key=lambda seed: -seed.gain):
+        x = group_x(fit, seed.group)[:, None]
+        if all(np.abs(x - group_x(fit, other.group)).min() > NEIGHBOUR_KMS for other in chosen):
+            chosen.append(seed)
+    return chosen
+
+
+def local_gains(before: Fit, after: Fit, tried: list[Group]) -> NDArray[np.float64]:
+    """The gain in chi-square, shared out by which group's line is nearest to each bin."""
+    gain = before.solution.residual.astype(float) ** 2 - after.solution.residual.astype(float) ** 2
+    distance = [np.abs(group_x(before, group)[:, None] - before.target.bins.x).min(axis=0) for group in tried]
+    return np.bincount(np.argmin(distance, axis=0), gain, len(tried))
+
+
+def planted(fit: Fit, seeds: list[Seed]) -> tuple[dict[str, int], Start]:
+    """The changes that give each seed's group one more copy."""
+    start = COLD
+    for seed in reversed(seeds):
+        start = start.updated(seed.start)
+    return {name: fit.layout.choice[name] + 1 for seed in seeds for name in seed.group}, start
+
+
+def grow(fit: Fit, record: Record, selecting: bool) -> Job[Fit]:
+    """Up to each component's `count`; or, when selecting, for as long as its next copy passes the threshold."""
+    parts = fit.layout.model.components
+    most = {g: parts[g[0]].most if selecting else parts[g[0]].count for g in groups(fit.layout.coverage)}
+    while waiting := [group for group in most if fit.layout.choice[group[0]] < most[group]]:
+        linear, seeds = Linearised(fit), []
+        for group in waiting:
+            copy, forced = fit.layout.choice[group[0]], not selecting or parts[group[0]].max_count is None
+            seed = next(iter(best_seeds(linear, group)), Seed(group, 0.0, COLD))
+            if forced or seed.gain > WORTH_A_FIT * threshold(fit, group, copy):
+                seeds.append(seed)
+            else:
+                record.decide(question(fit, group, copy), seed.gain, threshold(fit, group, copy))
+                record.declined[group] = seed
+        if not (seeds := _compatible(fit, seeds)):
+            break
+        trial = yield from fit.refit(*planted(fit, seeds), SEARCH_TOLERANCE)
+        refused = []
+        for seed, gain in zip(seeds, local_gains(fit, trial, [seed.group for seed in seeds]), strict=True):
+            group, copy = seed.group, fit.layout.choice[seed.group[0]]
+            record.declined.pop(group, None)
+            needed = threshold(fit, group, copy) * group_excess(trial, group)
+            if selecting and parts[group[0]].max_count and not record.decide(question(fit, group, copy), gain, needed):
+                refused.append(group)
+                record.declined[group], most[group] = seed, copy
+        if not refused:
+            fit = trial
+        elif len(refused) < len(seeds):
+            fit = yield from undo(fit, trial, refused)
+    return fit
+
+
+def undo(before: Fit, after: Fit, refused: list[Group]) -> Job[Fit]:
+    """`after`, with these groups as they were `before`."""
+    names = {name for group in refused for name in group}
+    start = Start(*({key: value for key, value in old.items() if key[0] in names} for old in before.start))
+    return after.refit({name: before.layout.choice[name] for name in names}, start, SEARCH_TOLERANCE)

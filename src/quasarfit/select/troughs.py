@@ -1,0 +1,103 @@
+"""Broad absorption troughs, and the indices of C IV's."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quasarfit.engine.fit import Fit
+from quasarfit.model.lines import LINES
+from quasarfit.physics.velocity import to_x
+from quasarfit.prepare.filters import window_sum
+from quasarfit.prepare.observation import Observation
+from quasarfit.spectrum import Array, Pixel
+
+# How far to the blue of each line troughs are sought, km/s. The second set only counts when C IV has one.
+FIRST = {"civ": 29_000.0, "mgii": 12_000.0}
+COMPANIONS = {"siiv": 25_000.0, "nv": 6000.0, "aliii": 20_000.0}
+RED_REACH_KMS = 1000.0
+LEVEL = 0.9  # Weymann et al. 1991
+EDGE_LEVEL = 0.96
+MIN_WIDTH_KMS = 1000.0
+MIN_SIGMAS = 5.0
+
+
+class Trough(NamedTuple):
+    line: str
+    low: float  # x
+    high: float
+
+
+def _transmission(fit: Fit, half_width: float) -> tuple[Array, Array, Array, Array]:
+    """x, flux over model and its inverse variance for each pixel, and that ratio smoothed."""
+    observation = fit.target.observation
+    seen = (observation.pixels != Pixel.BAD) & (observation.pixels != Pixel.EXCLUDED) & (fit.model > 0)
+    seen &= (observation.pixels != Pixel.CLIPPED) | (observation.y < fit.model)
+    x, model = observation.x[seen], fit.model[seen]
+    ratio, ivar = observation.y[seen] / model, model**2 / observation.variance[seen]
+    total, weight = window_sum(x, np.stack([ratio * ivar, ivar]), half_width)
+    return x, ratio, ivar, total / np.maximum(weight, 1e-30)
+
+
+def _runs(inside: NDArray[np.bool_]) -> list[slice]:
+    edges = np.flatnonzero(np.diff(inside, prepend=False, append=False))
+    return [slice(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
+
+
+def find_troughs(fit: Fit, depth: float) -> list[Trough]:
+    """Stretches of 1000 km/s and more that lie significantly below the fit, by `depth` or more on average."""
+    if not any(line in FIRST for line, _ in fit.layout.profiles):
+        return []
+    x, ratio, ivar, smooth = _transmission(fit, 350.0)
+    found: list[Trough] = []
+    for line, reach in (FIRST | COMPANIONS).items():
+        if line in COMPANIONS and not any(trough.line == "civ" for trough in found):
+            break
+        centre = float(to_x(LINES[line].wave))
+        near = slice(*x.searchsorted([centre - reach - 3000, centre + RED_REACH_KMS + 1000]))
+        needed = depth + 0.12 * (line == "mgii")  # iron leaves dips there that a template misses
+        for run in _runs(smooth[near] < EDGE_LEVEL):
+            where, values, weight = x[near][run], ratio[near][run], ivar[near][run]
+            deep = smooth[near][run] < LEVEL
+            if deep.sum() < 3 or np.ptp(where[deep]) < MIN_WIDTH_KMS or not centre - reach < where.mean() < centre + RED_REACH_KMS:
+                continue
+            mean = values[deep] @ weight[deep] / weight[deep].sum()
+            # The median keeps a pair of narrow lines, with clear flux between them, from counting.
+            broad = np.median(values[deep]) < 1 - 0.8 * needed
+            if broad and 1 - mean > max(needed, 0.03 + MIN_SIGMAS / np.sqrt(weight[deep].sum())):
+                found.append(Trough(line, where[0] - 150, where[-1] + 150))
+    return found
+
+
+def covering(observation: Observation, troughs: list[Trough]) -> NDArray[np.bool_]:
+    inside = np.zeros(len(observation.x), bool)
+    for trough in troughs:
+        inside[slice(*observation.x.searchsorted([trough.low, trough.high]))] = True
+    return inside
+
+
+def indices(fit: Fit, troughs: list[Trough], systemic: float) -> dict[str, float]:
+    """C IV's balnicity index (Weymann et al. 1991) and absorption index (Hall et al. 2002), with errors.
+
+    Only significant troughs count. Nothing is returned when most of the range is not observed.
+    """
+    centre = float(to_x(LINES["civ"].wave)) + systemic
+    own = [trough for trough in troughs if trough.line == "civ"]
+    if not own and fit.target.observation.covered(centre - 25_000, centre) < 0.4:
+        return {}
+    values = {"civ_bi": 0.0, "civ_ai": 0.0, "civ_bi_err": 0.0, "civ_ai_err": 0.0}
+    if not own:
+        return values
+    x, ratio, ivar, smooth = _transmission(fit, 220.0)
+    speed, width = centre - x, np.gradient(x)
+    absorbed = (smooth < LEVEL) & np.any([(x >= t.low) & (x <= t.high) for t in own], axis=0)
+    for name, slowest, least, skipped in (("civ_bi", 3000, 2000, 2000), ("civ_ai", 0, 450, 0)):
+        counted = np.zeros(len(x), bool)
+        for run in _runs(absorbed & (speed >= slowest) & (speed <= 25_000)):
+            if np.ptp(speed[run]) >= least:
+                counted[run] = speed[run] >= speed[run].min() + skipped
+        values[name] = max(0.0, float((1 - ratio[counted] / LEVEL) @ width[counted]))
+        level_error = 0.04 * ratio[counted] @ width[counted]  # of the unabsorbed flux
+        values[f"{name}_err"] = float(np.sqrt(width[counted] ** 2 @ (1 / ivar[counted]) + level_error**2)) / LEVEL
+    fastest, slowest_edge = centre - min(t.low for t in own), centre - max(t.high for t in own)
+    return values | {"civ_trough_vmin": slowest_edge, "civ_trough_vmax": fastest}
