@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from quasarfit.errors import ModelError, ReadError
+from quasarfit.errors import ModelError, ReadError, RunError
 from quasarfit.readers import ReadOptions
 from quasarfit.result import Result
 from quasarfit.runs.in_memory import Results, fit_in_memory
@@ -88,6 +89,7 @@ def run(
         overwrite=overwrite,
         retry_failed=retry_failed,
         formats=[formats] if isinstance(formats, str) else formats,
+        before_clear=discard_plots,
     )
     finished = execute(job).run
     if plots and finished is not None:
@@ -130,6 +132,16 @@ def compare_run(run: "PathLike | Run", table: PathLike, out: PathLike | None = N
     from quasarfit.compare import compare
 
     return compare(open(run), table, out)
+
+
+def discard_plots(out: Path) -> None:
+    """Remove the figures that `plots` drew of a run's objects, and no other file."""
+    if (out / "plots").is_dir():
+        from quasarfit.report.figure import file_stems
+
+        with suppress(RunError):  # a damaged run can still be started again
+            for stem in file_stems(open(out).read_columns(["id"])["id"].tolist()).values():
+                (out / "plots" / f"{stem}.png").unlink(missing_ok=True)
 
 
 def _split(options: dict[str, Any], also: Sequence[str] = ()) -> tuple[Settings, dict[str, Any]]:

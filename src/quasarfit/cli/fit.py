@@ -74,6 +74,7 @@ def _job(arguments: Namespace) -> Job:
         overwrite=arguments.overwrite,
         retry_failed=arguments.retry_failed,
         formats=arguments.format,
+        before_clear=api.discard_plots,
     )
 
 
@@ -97,8 +98,8 @@ def _summarise(job: Job, outcome: Outcome, counts: Tally, seconds: float) -> Non
         )
     if outcome.run is None:
         say(
-            f"{job.out} awaits {counted(len(outcome.missing_parts), 'more shard')}; the last to end writes the "
-            "catalogue. If each has a folder of its own, join them with `quasarfit merge`."
+            f"{job.out} awaits {counted(len(outcome.missing_parts), 'more shard')}; the last to end writes "
+            "the catalogue. If each has a folder of its own, join them with `quasarfit merge`."
         )
         return
     say(

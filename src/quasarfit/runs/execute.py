@@ -40,6 +40,7 @@ class Job:
     retry_failed: bool = False
     formats: Sequence[str] = ()
     fitter: Fitter = pipeline_fitter
+    before_clear: Callable[[Path], None] = lambda out: None  # removes what higher layers made of the results
 
 
 @dataclass
@@ -148,6 +149,7 @@ def _take_folder(job: Job, record: folder.Record, ledger: Ledger, until: ExitSta
                 )
             resumed = False
         if not resumed and (job.out / folder.RECORD).exists():
+            job.before_clear(job.out)
             folder.clear(job.out)
             ledger.forget()
         if not resumed or not (job.out / folder.MODEL).exists():

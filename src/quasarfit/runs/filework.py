@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from quasarfit.catalog.rows import Layout
 from quasarfit.catalog.schema import columns
 from quasarfit.errors import RunError
-from quasarfit.readers import ReadFailure, ReadOptions, read_file, registry
+from quasarfit.readers import ReadFailure, ReadOptions, read_file
+from quasarfit.readers.registry import is_registered
 from quasarfit.result import Result, failed_result
 from quasarfit.runs.ledger import Source
 from quasarfit.runs.schedule import Step
@@ -43,9 +44,7 @@ class FileWork:
             raise RunError(
                 f"A worker cannot see {self.shards}. All must share the run folder and the inputs."
             )
-        inputs = (
-            (item.spectrum for item in items if item.spectrum) if items[0].spectrum else self._read(items)
-        )
+        inputs = self._read(items)
         if self.fitting.device == "gpu":
             inputs = _read_ahead(inputs)
         unsaved: list[dict[str, Any]] = []
@@ -68,14 +67,10 @@ class FileWork:
 
     def items(self, pending: Iterable[tuple[Source, int]]) -> Iterator[Item]:
         """A reader that the user has registered exists only in this process, which then does the reading."""
-        items = starmap(Item, pending)
-        if not registry._registered:
-            yield from items
-            return
-        for _, group in groupby(items, lambda item: item.source):
-            in_file = list(group)
-            for item, spectrum in zip(in_file, self._read(in_file), strict=True):
-                yield item._replace(spectrum=spectrum)
+        for source, group in groupby(starmap(Item, pending), lambda item: item.source):
+            items = list(group)
+            spectra = self._read(items) if is_registered(source.path) else repeat(None)
+            yield from (item._replace(spectrum=read) for item, read in zip(items, spectra, strict=False))
 
     def give_up(self, item: Item, cause: str) -> None:
         """Save a failed row for a spectrum that kills its worker."""
@@ -100,11 +95,14 @@ class FileWork:
         """Exactly one entry for each item. Neighbours in a file are read in one pass."""
         stretches = groupby(enumerate(items), lambda pair: (pair[1].source, pair[1].position - pair[0]))
         for (source, _), group in stretches:
-            positions = [item.position for _, item in group]
+            stretch = [item for _, item in group]
+            if already_read := [item.spectrum for item in stretch if item.spectrum]:
+                yield from already_read
+                continue
             file = os.path.basename(source.path)
             vanished = ReadFailure(file, file, "The file changed during the run; run the command again.")
-            found = read_file(source.path, self.options, positions[0], positions[-1] + 1)
-            yield from islice(chain(found, repeat(vanished)), len(positions))
+            found = read_file(source.path, self.options, stretch[0].position, stretch[-1].position + 1)
+            yield from islice(chain(found, repeat(vanished)), len(stretch))
 
 
 def _read_ahead(inputs: Iterator[Spectrum | ReadFailure]) -> Iterator[Spectrum | ReadFailure]:

@@ -54,7 +54,9 @@ def many(obj: Any, options: Mapping[str, Any]) -> Iterator[Spectrum | ReadFailur
         members = [obj[row] for row in range(len(obj.flux))]
     else:
         members = [obj] if is_path(obj) else list(getattr(obj, "records", obj))
-    each = {name: list(options[name]) for name, n in PER_SPECTRUM.items() if np.ndim(options.get(name)) == n}
+    each = {
+        name: list(options[name]) for name, n in PER_SPECTRUM.items() if np.ndim(options.get(name, 0)) == n
+    }
     for name, values in each.items():
         if len(values) != len(members):
             raise ReadError(f"There are {len(members)} spectra, but {len(values)} values of {name}.")

@@ -38,7 +38,7 @@ SCHEMA = pa.schema(
 def shard_record(result: Result, layout: Layout, *, source: str, count: int, position: int) -> dict[str, Any]:
     """The shard row for spectrum `position` of the `count` in the input whose key is `source`."""
     numbers, texts = layout.pack([result.values])
-    draws = result.draws and {name: np.asarray(v, "<f8").tobytes() for name, v in result.draws.items()}
+    draws = [(name, np.asarray(v, "<f8").tobytes()) for name, v in (result.draws or {}).items()]
     return {
         "source": source,
         "count": count,
@@ -48,7 +48,7 @@ def shard_record(result: Result, layout: Layout, *, source: str, count: int, pos
         "numbers": numbers.astype("<f8").tobytes(),
         "texts": texts[0].tolist(),
         "details": json.dumps(result.details, default=lambda array: array.tolist(), separators=(",", ":")),
-        "draws": list(draws.items()) if draws else None,
+        "draws": draws or None,
         "curves": encode_curves(result.curves) if result.curves else None,
     }
 
