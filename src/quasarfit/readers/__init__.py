@@ -2,7 +2,7 @@
 
 from quasarfit.readers.arms import join_arms
 from quasarfit.readers.files import Found, find_files, input_fingerprint
-from quasarfit.readers.objects import as_spectra, as_spectrum
+from quasarfit.readers.objects import as_spectra, as_spectrum, spectra_or_failures
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.reading import ReadFailure, count_spectra, read, read_file
 from quasarfit.readers.registry import register_reader
@@ -20,4 +20,5 @@ __all__ = [
     "read",
     "read_file",
     "register_reader",
+    "spectra_or_failures",
 ]

@@ -26,7 +26,7 @@ def join_arms(*arms: Spectrum | Iterable[Spectrum]) -> Spectrum:
 
     wave, pixel = np.unique(np.concatenate([part.wave for part in parts]), return_inverse=True)
     weights = np.concatenate([part.ivar for part in parts])
-    ivar = np.bincount(pixel, weights)
+    ivar = np.bincount(pixel, weights).astype(np.float64)
     weights = np.where(ivar[pixel] > 0, weights, 1.0)
 
     def mean(values: list[np.ndarray]) -> np.ndarray:

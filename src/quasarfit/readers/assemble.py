@@ -13,7 +13,7 @@ from quasarfit.physics.constants import C_KMS, FWHM_PER_SIGMA
 from quasarfit.readers import units
 from quasarfit.readers.limits import check_pixels
 from quasarfit.readers.meta import load_meta
-from quasarfit.readers.noise import estimate_sigma
+from quasarfit.readers.noise import estimate_sigma, typical_scatter
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.raw import Raw, number
 from quasarfit.spectrum import Array, Spectrum
@@ -37,10 +37,27 @@ def assemble(item: Raw | Spectrum, options: ReadOptions, path: str = "", alone: 
     ra, dec = known["ra"], known["dec"]
     if ra is None or dec is None or not (-360 <= ra <= 360 and -90 <= dec <= 90):
         known["ra"] = known["dec"] = None
-    if isinstance(item, Spectrum):
-        return replace(item, **known)
     with np.errstate(all="ignore"):  # NaN, infinite and zero values become masked pixels
+        if isinstance(item, Spectrum):
+            return _completed(replace(item, **known), options)
         return _from_raw(replace(item, **known), options)
+
+
+def _completed(spectrum: Spectrum, options: ReadOptions) -> Spectrum:
+    """A finished spectrum, with what it left unsaid taken from the options."""
+    if not (options.medium or options.flux_unit or options.resolution):
+        return spectrum
+    raw = Raw(spectrum.wave, spectrum.flux, spectrum.ivar, "ivar", wave_unit=units.ANGSTROM)
+    raw.medium = None if "vacuum_assumed" in spectrum.flags else "vacuum"
+    raw.flux_unit = units.FLAM
+    if "flux_uncalibrated" in spectrum.flags:
+        raw.flux_unit = None if options.flux_unit else units.RELATIVE
+    raw.sigma_inst_kms = spectrum.sigma_inst_kms
+    new = _from_raw(raw, options)
+    flags = spectrum.flags - {"vacuum_assumed", "flux_uncalibrated"} | new.flags
+    return replace(
+        spectrum, wave=new.wave, flux=new.flux, ivar=new.ivar, sigma_inst_kms=new.sigma_inst_kms, flags=flags
+    )
 
 
 def _from_raw(raw: Raw, options: ReadOptions) -> Spectrum:
@@ -163,7 +180,7 @@ def _unnamed_kind(flux: Array, error: Array, good: Mask) -> str:
     good = good & np.isfinite(error) & (error > 0)
     if good.sum() < 100:
         return "sigma"
-    scatter, typical = np.median(estimate_sigma(flux[good])), np.median(error[good])
+    scatter, typical = typical_scatter(flux[good]), np.median(error[good])
     if not 1 / 4 < typical / scatter < 4:
         for kind, sigma in (("ivar", typical**-0.5), ("variance", typical**0.5)):
             if 1 / 1.5 < sigma / scatter < 1.5:
@@ -194,7 +211,8 @@ def _flux_scale(raw: Raw, options: ReadOptions, wave: Array, flux: Array) -> Arr
     if raw.flux_unit and units.is_relative(raw.flux_unit):
         return None
     if options.flux_unit is None:
-        return None if raw.flux_unit or raw.per_frequency else factor(units.FLAM, UNSTATED_FLAM_RANGE)
+        is_other = raw.per_frequency or (raw.flux_unit and not units.could_be_flam(raw.flux_unit))
+        return None if is_other else factor(units.FLAM, UNSTATED_FLAM_RANGE)
     if (given := factor(options.flux_unit, BELIEVABLE_FLAM_RANGE)) is None:
         raise ReadError(
             f"A typical flux of {np.median(np.abs(flux[flux != 0])):.3g} in units of {options.flux_unit} is "

@@ -7,7 +7,7 @@ import numpy as np
 from quasarfit.errors import ReadError
 from quasarfit.spectrum import Array
 
-MISSING = frozenset(
+_MISSING = frozenset(
     ["", "-", "--", "---", "—", "–", "...", "?", "na", "n/a", "#n/a", "nan", "null", "none", "indef", "\\n"]
 )
 _PLAIN = str.maketrans(
@@ -19,28 +19,29 @@ _NUMBER = re.compile(
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([ {mark}]\d{{3}})+") for mark in ",."}
 
 
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.translate(_PLAIN)))
 
 
-def decimal_mark(cells: list[str], delimiter: str | None) -> str | None:
+def decimal_mark(cells: list[str], separator: str | None) -> str | None:
     """'.' or ',', whichever these cells leave no doubt about; None if they do, as 1,234 alone does."""
     numbers = [cell for cell in cells if is_number(cell)]
     if not any("," in cell for cell in numbers):
         return "."
-    for mark in ",.":
+    for mark, other in (",.", ".,"):
         if any(
-            mark in cell
-            and max(cell.rfind(","), cell.rfind(".")) == cell.rfind(mark)
-            and not _GROUPED[mark].fullmatch(cell)
-            for cell in numbers
+            cell.rfind(mark) > cell.rfind(other) and not _GROUPED[mark].fullmatch(cell) for cell in numbers
         ):
             return mark
-    return "," if delimiter == ";" else None
+    return "," if separator == ";" else None
 
 
 def _to_number(cell: str, decimal: str | None) -> float:
-    if cell.lower() in MISSING:
+    if is_missing(cell):
         return np.nan
     if not is_number(cell):
         raise ValueError(cell)
@@ -75,7 +76,7 @@ def require_numbers(column: np.ndarray, name: str) -> Array:
         raise ReadError(f"Column {name!r} holds arrays of different lengths.")
     cells = [str(cell).strip() for cell in column.tolist()]
     for row, cell in enumerate(cells):
-        if cell.lower() not in MISSING and not is_number(cell):
+        if not is_missing(cell) and not is_number(cell):
             raise ReadError(
                 f"Column {name!r} has {cell[:40]!r} in data row {row + 1}, which is not a number."
             )

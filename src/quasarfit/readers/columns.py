@@ -48,16 +48,17 @@ def _only(candidates: list[str], preferences: tuple[str, ...], what: str, option
 def _wave_and_flux(names: list[str], named: bool, options: ReadOptions) -> tuple[str, str]:
     wave = options.wave_column and named_column(names, options.wave_column, "--wave-column")
     flux = options.flux_column and named_column(names, options.flux_column, "--flux-column")
-    if not named and len(names) < 2:
+    if len(names) < 2:
         raise ReadError("The file is neither FITS nor a table with columns of wavelength and flux.")
     waves = (having(names, "wave") or having(names, "loglam")) if named else names[:1]
     fluxes = having(names, "flux") if named else names[1:2]
     if not wave and not waves and having(names, "id", "file"):
         raise ReadError("The table is a catalogue, not a spectrum. To take redshifts from it, use --meta.")
     if not (wave or waves) or not (flux or fluxes):
+        missing = "flux" if wave or waves else "wavelength"
         raise ReadError(
-            f"The columns ({_listing(names)}) do not say which is the {'flux' if wave or waves else 'wavelength'}"
-            "; name them with --wave-column, --flux-column and --error-column."
+            f"The columns ({_listing(names)}) do not say which is the {missing}; "
+            "name them with --wave-column, --flux-column and --error-column."
         )
     wave = wave or _only(waves, ("^(?!.*rest)", "^(?!freq)", "^(?!.*air)"), "wavelength", "--wave-column")
     flux = flux or _only(fluxes, ("^flux$", "flux|flam", "^(?!.*counts)"), "flux", "--flux-column")
@@ -73,10 +74,11 @@ def _error(names: list[str], named: bool, flux: str, options: ReadOptions) -> tu
     if not named:
         return next((name for name in names if int(squash(name).removeprefix("col")) == 3), None), None
     key = parse_name(flux).key
-    for qualifier in (key, key.replace("flux", ""), ""):  # FLUX_TELL_CORR goes with ERR_FLUX_TELL_CORR
+    for qualifier in (key, key.replace("flux", ""), ""):  # FLUX_CORR goes with ERR_FLUX_CORR or ERR_CORR
+        keys = {name: parse_name(name).key for name in names if qualifier in parse_name(name).key}
+        roles = {name: parse_name(key.replace(qualifier, "", 1)).role for name, key in keys.items()}
         for kind in _ERROR_KINDS:
-            keys = {name: parse_name(name).key for name in names if qualifier in parse_name(name).key}
-            matches = [name for name in keys if parse_name(keys[name].replace(qualifier, "", 1)).role == kind]
+            matches = [name for name, role in roles.items() if role == kind]
             if matches:
                 return _only(matches, ("err", "^err(or)?$"), "error", "--error-column"), kind
     if doubtful := [name for name in names if re.search("err|sig|unc|var|noise|std", name, re.I)]:

@@ -119,7 +119,8 @@ class _Coadd:
         hdus: dict[str, Hdu] = {hdu.name: hdu for hdu in self._source.fits.hdus}
         bands = [name.removesuffix("_WAVELENGTH") for name in hdus if name.endswith("_WAVELENGTH")]
         waves = [hdus[f"{band}_WAVELENGTH"].data.read().astype(np.float64) for band in bands]
-        grid = np.unique(np.round(np.concatenate(waves), 2))
+        every = np.concatenate(waves)
+        rounded, first = np.unique(np.round(every, 2), return_index=True)  # the arms differ by rounding errors
         arms = []
         for band, wave in zip(bands, waves, strict=True):
             parts = [hdus.get(f"{band}_{part}") for part in ("FLUX", "IVAR", "MASK", "RESOLUTION")]
@@ -128,9 +129,9 @@ class _Coadd:
                 raise ReadError(
                     f"The DESI file's {band}_FLUX or {band}_IVAR is missing or has the wrong shape."
                 )
-            pixels, pixel_kms = grid.searchsorted(np.round(wave, 2)), C_KMS * np.gradient(wave) / wave
+            pixels, pixel_kms = rounded.searchsorted(np.round(wave, 2)), C_KMS * np.gradient(wave) / wave
             arms.append(Arm(pixels, pixel_kms, *(part and part.data for part in parts)))
-        return grid, arms
+        return every[first], arms
 
     def _merge(self, rows: list[int]) -> tuple[Array, Array, Array]:
         """Flux, inverse variance and resolution on the merged grid, weighted by inverse variance."""

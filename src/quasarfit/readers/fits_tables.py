@@ -2,7 +2,6 @@
 
 from collections import ChainMap
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -125,4 +124,5 @@ def _load_segments(hdu: Hdu, header: Mapping[str, Any], options: ReadOptions) ->
     """The rows of an HST x1d table are the segments or orders of one spectrum."""
     own = options.model_copy(update={"meta": None})
     rows = [_load(hdu, header, options, row) for row in range(hdu.data.get_nrows())]
-    return join_arms(assemble(replace(raw, error_kind="sigma"), own) for raw in rows)
+    live = [raw for raw in rows if np.any(raw.wave > 0) and np.any(raw.flux)]
+    return join_arms(assemble(raw, own) for raw in live or rows)

@@ -47,6 +47,8 @@ class Header(Mapping[str, Any]):
             value = fitsio.FITSCard(card)["value"]
         except (OSError, ValueError):
             return None
+        if isinstance(value, str) and re.fullmatch(r"[-+]?[\d.]+[dD][-+]?\d+", value) and card[10] != "'":
+            return float(value.upper().replace("D", "E"))  # fitsio leaves Fortran's exponents as text
         return value.strip() if isinstance(value, str) else value
 
     def __iter__(self) -> Iterator[str]:

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from quasarfit.errors import ReadError
-from quasarfit.readers.cells import MISSING, require_numbers
+from quasarfit.readers.cells import is_missing, require_numbers
 from quasarfit.readers.names import parse_name, squash
 from quasarfit.readers.raw import degrees
 from quasarfit.readers.source import stem
@@ -20,12 +20,18 @@ _PLATE_KEYS = ("plate", "mjd", "fiberid", "fiber", "fibre")
 
 
 def _plain_id(text: str) -> str:
-    """Padding zeros, which spreadsheets drop, do not tell plate-MJD-fibre ids apart."""
-    return re.sub(r"\b0+(?=\d)", "", text) if re.fullmatch(r"\d+-\d+-\d+", text) else text
+    """Without what spreadsheets add to or drop from numbers: padding zeros, grouping, a final .0."""
+    if text.isalnum():
+        return text.lstrip("0") if text.isdecimal() and text.strip("0") else text
+    if re.fullmatch(r"\d+-\d+-\d+", text):
+        return re.sub(r"\b0+(?=\d)", "", text)
+    if parts := re.fullmatch(r"(\d{1,3}(?:[,.'\s]\d{3}){2,}|\d+)([.,]0)?", text):
+        return re.sub(r"\D", "", parts[1])
+    return text
 
 
-def _base_name(path: str) -> str:
-    return path.replace("\\", "/").rpartition("/")[2]
+def _file_key(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2].removesuffix(".gz")
 
 
 class _Index:
@@ -54,20 +60,19 @@ class Meta:
             raise ReadError("it needs a column named z, ebv, ra or dec.")
         if ("ra" in self._values) != ("dec" in self._values):
             raise ReadError("it has only one of the columns ra and dec.")
-        self._by_file = _Index(
-            () if self._paths is None else (stem(_base_name(p)) for p in self._paths.tolist())
-        )
+        if all(np.isnan(values).all() for values in self._values.values()):
+            raise ReadError("it has no values.")
+        self._by_file = _Index(() if self._paths is None else map(_file_key, self._paths.tolist()))
         self._by_id = _Index(() if ids is None else map(_plain_id, ids))
         self.has_ids, self.has_types = ids is not None, "spectype" in self._tags
 
     def _file_rows(self, path: str) -> list[int]:
-        """Rows with this file's stem, narrowed to its name and then its folder where the table gives them."""
-        rows = self._by_file.rows(stem(path))
+        """Rows with this file's name, narrowed to its folder where the table gives folders."""
+        rows = self._by_file.rows(_file_key(path)) or self._by_file.rows(stem(path))
         if len(rows) > 1 and self._paths is not None:
-            listed = {row: str(self._paths[row]).replace("\\", "/") for row in rows}
-            rows = [row for row in rows if _base_name(listed[row]) == os.path.basename(path)] or rows
             full = os.path.abspath(path)
-            rows = [row for row in rows if full.endswith("/" + listed[row].lstrip("./"))] or rows
+            listed = ("/" + str(self._paths[row]).replace("\\", "/").lstrip("./") for row in rows)
+            return [row for row, end in zip(rows, listed, strict=True) if full.endswith(end)] or rows
         return rows
 
     def rows(self, path: str, id: str, alone: bool) -> list[int]:
@@ -76,9 +81,9 @@ class Meta:
             return both
         if by_file and (alone or not self.has_ids):
             return by_file
-        return by_id or (
-            self._by_id.rows(stem(path)) + self._by_id.rows(os.path.basename(path)) if alone else []
-        )
+        if by_id or not alone:
+            return by_id
+        return self._by_id.rows(_plain_id(stem(path))) or self._by_id.rows(os.path.basename(path))
 
     def values(self, path: str, id: str, alone: bool, tags: Mapping[str, str]) -> dict[str, float]:
         """What the table gives for one spectrum; blank cells give nothing."""
@@ -135,9 +140,13 @@ def _ids(columns: dict[str, np.ndarray], name: str | None) -> list[str] | None:
     if name is None:
         return None
     ids: list[str] = columns[name].tolist()
-    if rounded := next((id for id in ids if re.fullmatch(r"\d[.,]\d+[eE]\+\d\d", id)), None):
+    long = [id for id in ids if len(id) > 16 and id.isdecimal()]
+    rounded = next((id for id in ids if "+" in id and re.fullmatch(r"\d[.,]\d+[eE]\+\d\d", id)), None)
+    if len(long) > 2 and all(len(id.rstrip("0")) <= 15 for id in long):  # a spreadsheet keeps 15 digits
+        rounded = long[0]
+    if rounded:
         raise ReadError(
-            f"column {name!r} has ids such as {rounded}, which lost digits as floats. Save them as text."
+            f"column {name!r} has ids such as {rounded}, which have lost digits. Save ids as text."
         )
     return ids
 
@@ -146,8 +155,7 @@ def _numbers(role: str, name: str, columns: dict[str, np.ndarray]) -> np.ndarray
     column = columns[name]
     if role in ("ra", "dec") and column.dtype.kind == "U":
         angles = [
-            np.nan if cell.lower() in MISSING else degrees(cell, hours=role == "ra")
-            for cell in column.tolist()
+            np.nan if is_missing(cell) else degrees(cell, hours=role == "ra") for cell in column.tolist()
         ]
         if None not in angles:
             return np.array(angles)

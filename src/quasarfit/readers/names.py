@@ -21,7 +21,8 @@ _ROLES = {
     "mask": r"(opt|and|pixel)?mask|bad(pix(el)?)?|dq|qual(ity)?|flags?",
     "good": r"good(pix(el)?)?|valid|gpm",
     "file": r"(spec(trum)?)?file(name|path)?|path|fname",
-    "id": r"id|(target|spec|specobj|obj|object|source|obs|cata|catalog|sparcl)id|(obj|object|target|source|c)?name|object",
+    "id": r"id|(target|spec|specobj|obj|object|source|obs|cata|catalog|sparcl)id"
+    r"|(obj|object|target|source|c)?name|object",
     "z": r"z|redshift|zspec|specz|zem|zqso",
     "ebv": r"ebv|ebmv",
     "ra": r"(target|plug|obj)?ra(j2000|deg|icrs)?|rightascension",

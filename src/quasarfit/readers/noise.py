@@ -38,6 +38,12 @@ def _running_median(values: Array, size: int) -> Array:
     return np.interp(np.arange(size), centres, medians)
 
 
+def typical_scatter(flux: Array) -> float:
+    """One noise level for the whole spectrum; NaN if it has next to none."""
+    scatter = float(np.median(_scatter(flux, _decorrelation_lag(flux))))
+    return scatter if scatter > np.median(np.abs(flux)) / MAX_SNR else np.nan
+
+
 def estimate_sigma(flux: Array) -> Array:
     """The local 1-sigma noise of at least five usable pixels, in wavelength order. Always positive."""
     sigma = _running_median(_scatter(flux, _decorrelation_lag(flux)), flux.size)

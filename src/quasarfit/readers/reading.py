@@ -59,6 +59,8 @@ def spectrum_ids(path: PathLike, options: ReadOptions) -> list[str]:
     """The ids of a file's spectra; its stem if it cannot be read."""
     try:
         with Source(path) as source:
+            if not source.is_fits and find_format(source).single:
+                return [stem(source.path)]
             return [entry.id for entry in _entries(source, options)[0]]
     except Exception:  # read_file reports the cause
         return [stem(os.fspath(path))]

@@ -1,192 +1,165 @@
-"""Text tables as people and spreadsheets save them. The csv module splits; this finds the layout."""
+"""Text tables as people and spreadsheets save them: where the header is, and which lines are data."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from itertools import islice, takewhile, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
 from quasarfit.errors import ReadError
-from quasarfit.readers.cells import MISSING, decimal_mark, is_number
+from quasarfit.readers.cells import decimal_mark, is_missing, is_number
+from quasarfit.readers.lines import Line, filled, find_separator, read_lines, split
 from quasarfit.readers.names import parse_name
 
-_COMMENT = re.compile(r"""["']?(#(?!N/A)|%|//|!|\\(?![nN]\b))""")
-_EMPTY = re.compile(r"""[\s,;|"'\x1a]*|[-=+|: \t]{5,}|"?sep=."?""")
 _NAME_WITH_UNIT = re.compile(r"[^\s\[(]+(?:\s*(?:\[[^\]]*\]|\((?:[^()]|\([^()]*\))*\)))?")
 _SAMPLE_ROWS = 200
+_HEADER_LINES = 2000
 _CHUNK_ROWS = 50_000
-Line = tuple[int, str]  # its number in the file, and its text
 
 
-def _split(lines: Iterable[str], delimiter: str | None) -> Iterator[list[str]]:
-    """The cells of each line. None stands for any run of white space."""
-    for line in lines:
-        if '"' in line:
-            text = line if delimiter else line.strip().replace("\t", " ")
-            cells = next(csv.reader([text], delimiter=delimiter or " ", skipinitialspace=True))
-        else:
-            cells = (
-                line.partition(" #")[0].partition("\t#")[0] if "#" in line and not delimiter else line
-            ).split(delimiter)
-        yield [cell.strip() for cell in cells] if delimiter else cells
+class TextTable(NamedTuple):
+    names: list[str]  # empty without a header
+    columns: list[np.ndarray]  # of text
+    decimal: str | None
+    preamble: list[str]
 
 
-def _filled(cells: list[str]) -> int:
-    """The number of cells up to the last that holds anything."""
-    return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
+class _Layout(NamedTuple):
+    separator: str | None
+    width: int
 
 
-def _delimiter(sample: list[str]) -> str | None:
-    """The separator that splits most lines alike and, of several that do, leaves the most numbers whole."""
-    best, best_score = None, -1.0
-    for delimiter in ("\t", ";", "|", ",", None):
-        rows = list(_split(sample, delimiter))
-        if sum(len(row) > 1 for row in rows) * 2 < len(rows):
-            continue
-        cells = [cell for row in rows for cell in row if cell]
-        if delimiter in (";", "|"):
-            return delimiter
-        joined = sum(not is_number(cell) and all(map(is_number, cell.split())) for cell in cells)
-        if joined * 2 < len(rows):  # else white space separates numbers within its cells
-            return delimiter
-        if (score := sum(map(is_number, cells)) / len(cells)) > best_score:
-            best, best_score = delimiter, score
-    return best
+def split_table(text: str) -> TextTable:
+    lines = read_lines(text)
+    body = [line.text for line in lines if not line.is_comment]
+    if not body:
+        raise ReadError("The file holds no table: it has only comments or blank lines.")
+    sample = body[:: max(len(body) // _SAMPLE_ROWS, 1)]
+    separator = find_separator(sample)
+    rows = [split(line, separator) for line in sample]
+    rows = [row for row in rows if any(map(is_number, row))] or rows
+    width = Counter(map(filled, rows)).most_common(1)[0][0]
+    names, start = _find_header(lines[:_HEADER_LINES], _Layout(separator, width))
+    if separator:  # the last cells of a row may be empty
+        width = max(map(filled, rows[1:-1] or rows))
+    layout = _Layout(separator, len(names) or width)
 
-
-def _header_cells(line: str, delimiter: str | None, width: int) -> list[str]:
-    """A header is often separated otherwise than its data: take the split that gives the data's width."""
-    line = re.sub(r"^[#%!/\s]*(columns?\s*:)?", "", line, flags=re.I) if _COMMENT.match(line) else line
-    own = next(_split([line], delimiter))
-    if delimiter and len(own) >= width:
-        return own
-    splits = [
-        *(next(_split([line], other)) for other in "\t;,"),
-        re.split(r"\s{2,}", line.strip()),
-        _NAME_WITH_UNIT.findall(line),
-        own,
-    ]
-    return next((cells for cells in splits if _filled(cells) == width), own)
-
-
-def _known(cells: list[str]) -> int:
-    return (
-        0 if any(map(is_number, cells)) else len({parse_name(cell).role for cell in cells if cell} - {None})
+    data = [line for line in lines[start:] if not line.is_comment]
+    while data and _is_footer(split(data[-1].text, separator), names, layout):
+        data.pop()
+    stream = _rows(data, names, layout)
+    chunks: list[np.ndarray] = [np.empty((0, layout.width), dtype="T")]
+    while chunk := list(islice(stream, _CHUNK_ROWS)):
+        chunks.append(np.array(chunk, dtype="T"))
+    return TextTable(
+        names,
+        [np.concatenate([chunk[:, i] for chunk in chunks]) for i in range(layout.width)],
+        decimal_mark([cell for row in rows for cell in row], separator),
+        [line.text for line in lines[:start]],
     )
 
 
-def _is_data(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell.lower() not in MISSING or cell.lower() == "nan"]
-    return (
-        bool(filled)
-        and all(map(is_number, filled))
-        and (len(filled) > 1 or len(filled) < sum(map(bool, cells)))
-    )
+def _roles(names: list[str]) -> set[str]:
+    return {role for name in names if (role := parse_name(name).role)}
 
 
-def _find_header(lines: list[Line], delimiter: str | None, width: int) -> tuple[list[str], int]:
-    """The column names ([] if there are none) and the index of the first line after them."""
-    head = lines[:2000]
-    first_data = next(
-        (
-            i
-            for i, (_, line) in enumerate(head)
-            if not _COMMENT.match(line.lstrip())
-            and _is_data(cells := next(_split([line], delimiter)))
-            and len(cells) >= width
-        ),
-        None,
-    )
-    best: tuple[tuple[int, bool, int], list[str], int] | None = None
-    for i, (number, line) in enumerate(head[:first_data]):
-        cells, comment = (
-            _header_cells(line.lstrip(" "), delimiter, width),
-            bool(_COMMENT.match(line.lstrip())),
-        )
-        if any(map(is_number, cells)) or sum(map(bool, cells)) < min(2, width):
-            continue
-        known = _known(cells)
-        if _filled(cells) != width and not (
-            delimiter and _filled(cells) > width and (known > 1 or not comment)
-        ):
-            if known > 1 and not comment and i + 1 == first_data:
-                raise ReadError(
-                    f"Line {number} names {_filled(cells)} columns, but the rows have {width}. "
-                    "If commas are decimal marks here, separate the columns with semicolons or tabs."
-                )
-            if not (delimiter and known > 1 and not comment):
-                continue
-        if known or not comment:
-            rank = (known, not comment, i if first_data is not None else -i)
-            if best is None or rank > best[0]:
-                best = (rank, cells[: _filled(cells)], i + 1)
-    if best is None:
-        return [], first_data or 0
-    _, names, start = best
-    following = _header_cells(lines[start][1], delimiter, width) if start < len(lines) else []
-    if _is_units_row(names, following):
-        return [
-            f"{name} [{unit.strip('[]')}]" if unit else name
-            for name, unit in zip(names, following + [""] * len(names), strict=False)
-        ], start + 1
-    roles = {parse_name(name).role for name in names}
-    return names, first_data if first_data is not None and not roles & {"file", "id"} else start
-
-
-def _is_units_row(names: list[str], cells: list[str]) -> bool:
-    if not cells or _filled(cells) > len(names) or _is_data(cells):
+def _is_data(line: Line, layout: _Layout) -> bool:
+    """Mostly numbers, so that one bad cell in the first row is reported and not taken for a title."""
+    cells = split(line.text, layout.separator)
+    numbers, words = sum(map(is_number, cells)), sum(not is_number(c) and not is_missing(c) for c in cells)
+    if line.is_comment or len(cells) < layout.width or (words and filled(cells) != layout.width):
         return False
+    return numbers > words or (not words and any(cells))
+
+
+def _header_cells(line: Line, layout: _Layout) -> list[str]:
+    """A header is often separated otherwise than its data: take the split that gives the data's width."""
+    text = re.sub(r"^[#%!/\s]*(columns?\s*:)?", "", line.text, flags=re.I) if line.is_comment else line.text
+    own = split(text, layout.separator)
+    if layout.separator and len(own) >= layout.width and all(own[1 : filled(own)]):
+        return own
+    others = [split(text, separator) for separator in "\t;,"]
+    others += [re.split(r"\s{2,}", text.strip()), _NAME_WITH_UNIT.findall(text)]
+    return next((cells for cells in others if filled(cells) == layout.width), own)
+
+
+def _names(line: Line, layout: _Layout, above_data: bool) -> list[str]:
+    """The column names, if this line can be the header."""
+    cells = _header_cells(line, layout)
+    cells = cells[: filled(cells)]
+    known = len(_roles(cells))
+    if any(map(is_number, cells)) or sum(map(bool, cells)) < min(2, layout.width):
+        return []
+    if len(cells) == layout.width:
+        return cells if known or not line.is_comment else []
+    if layout.separator and len(cells) > layout.width:
+        return cells if known > 1 or not line.is_comment else []
+    leading = list(takewhile(lambda cell: parse_name(cell).role, cells))[: layout.width]
+    if line.is_comment:  # names followed by a remark
+        return leading + [""] * (layout.width - len(leading)) if len(leading) > 2 else []
+    if known > 1 and above_data:
+        raise ReadError(
+            f"Line {line.number} names {len(cells)} columns, but the rows have {layout.width}. "
+            "Quote names that hold spaces; if commas are decimal marks here, "
+            "separate the columns with semicolons or tabs."
+        )
+    return cells if known > 1 and layout.separator else []
+
+
+def _find_header(lines: list[Line], layout: _Layout) -> tuple[list[str], int]:
+    """The column names, from the line that has the most known ones, and the index of the first data line."""
+    first = next((i for i, line in enumerate(lines) if _is_data(line, layout)), None)
+    candidates = [(i, _names(line, layout, i + 1 == first)) for i, line in enumerate(lines[:first])]
+    candidates = [(i, names) for i, names in candidates if names]
+    if not candidates:
+        return [], first or 0
+    if first is not None:
+        candidates.reverse()  # of equally good lines, the nearest to the numbers
+    at, names = max(candidates, key=lambda item: (len(_roles(item[1])), not lines[item[0]].is_comment))
+    if first is None or _roles(names) & {"file", "id"}:
+        return names, at + 1
+    if at + 1 < first and _is_units(names, units := _header_cells(lines[at + 1], layout)):
+        pairs = zip_longest(names, units[: len(names)], fillvalue="")
+        names = [f"{name} [{unit.strip('[]')}]" if unit else name for name, unit in pairs]
+        at += 1
+    has_number = (
+        i for i in range(at + 1, first) if any(map(is_number, split(lines[i].text, layout.separator)))
+    )
+    return names, next((i for i in has_number if not lines[i].is_comment), first)
+
+
+def _is_units(names: list[str], cells: list[str]) -> bool:
+    """A second header row, with a unit under the wavelength."""
     waves = [cell for name, cell in zip(names, cells, strict=False) if parse_name(name).role == "wave"]
-    return bool(waves) and bool(re.fullmatch(r"[\[(]?[^\W\d]+[\])]?", waves[0]))
+    return filled(cells) <= len(names) and bool(waves and re.fullmatch(r"[\[(]?[^\W\d]+[\])]?", waves[0]))
 
 
-def _rows(lines: list[Line], delimiter: str | None, names: list[str], width: int) -> Iterator[list[str]]:
-    for (number, line), cells in zip(lines, _split((line for _, line in lines), delimiter), strict=True):
+def _is_footer(cells: list[str], names: list[str], layout: _Layout) -> bool:
+    """A note or a total under the table."""
+    if _roles(names) & {"file", "id"}:
+        return sum(map(bool, cells)) == 1 and 1 < layout.width != len(cells)
+    first = next((cell for cell in cells if cell), "")
+    starts_with_number = not names or bool(_roles(names[:1]) & {"wave", "loglam"})
+    return (
+        not is_number(first)
+        and not is_missing(first)
+        and (starts_with_number or not any(map(is_number, cells)))
+    )
+
+
+def _rows(lines: list[Line], names: list[str], layout: _Layout) -> Iterator[list[str]]:
+    separator, width = layout
+    for line in lines:
+        cells = split(line.text, separator)
         if len(cells) != width:
-            if _filled(cells) > width or (delimiter is None and len(cells) < width):
-                cut = " The file may be truncated." if number == lines[-1][0] and len(cells) < width else ""
+            if filled(cells) > width or separator is None:
+                cut = " The file may be truncated." if line is lines[-1] and len(cells) < width else ""
                 raise ReadError(
-                    f"Line {number} has {_filled(cells)} values where the table has {width} columns: {line.strip()[:60]!r}.{cut}"
+                    f"Line {line.number} has {filled(cells)} values where the table has {width} columns: "
+                    f"{line.text.strip()[:60]!r}.{cut}"
                 )
             cells = (cells + [""] * width)[:width]
         if cells != names:  # joined files repeat their header
             yield cells
-
-
-def split_table(text: str) -> tuple[list[str], list[np.ndarray], str | None, list[str]]:
-    """Column names ([] without a header), columns of text, the decimal mark, and the lines above the data."""
-    lines = [(i + 1, line) for i, line in enumerate(text.splitlines()) if not _EMPTY.fullmatch(line)]
-    body = [line for _, line in lines if not _COMMENT.match(line.lstrip())]
-    if not body:
-        raise ReadError("The file holds no table: it has only comments or blank lines.")
-    sample = body[:: max(len(body) // _SAMPLE_ROWS, 1)]
-    delimiter = _delimiter(sample)
-    rows = list(_split(sample, delimiter))
-    typical = [row for row in rows if any(map(is_number, row))] or rows
-    width = Counter(map(_filled, typical)).most_common(1)[0][0]
-    names, start = _find_header(lines, delimiter, width)
-    width = len(names) or (max(map(_filled, typical[1:-1] or typical)) if delimiter else width)
-    data = [line for line in lines[start:] if not _COMMENT.match(line[1].lstrip())]
-    while data and _is_footer(next(_split([data[-1][1]], delimiter)), names, width):
-        data.pop()
-    stream = _rows(data, delimiter, names, width)
-    chunks = [np.empty((0, width), dtype=np.dtypes.StringDType())]
-    while chunk := list(islice(stream, _CHUNK_ROWS)):
-        chunks.append(np.array(chunk, dtype=np.dtypes.StringDType()))
-    columns = [np.concatenate([chunk[:, i] for chunk in chunks]) for i in range(width)]
-    decimal = decimal_mark([cell for row in typical for cell in row], delimiter)
-    return names, columns, decimal, [line for _, line in lines[:start]]
-
-
-def _is_footer(cells: list[str], names: list[str], width: int) -> bool:
-    """A note or a total under the table."""
-    if any(parse_name(name).role in ("file", "id") for name in names):
-        return sum(map(bool, cells)) == 1 and width > 1 and len(cells) != width
-    first = next((cell for cell in cells if cell), "")
-    return (
-        not is_number(first)
-        and first.lower() not in MISSING
-        and (not any(map(is_number, cells)) or not names or parse_name(names[0]).role in ("wave", "loglam"))
-    )

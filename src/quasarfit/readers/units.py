@@ -27,6 +27,8 @@ _SPELLINGS = [
     (r"(?<![a-z])(microns?|umet(er|re)s?|um)\b", "um"),
     (r"(?<![a-z])(nanomet(er|re)s?|nm)(?![a-z])", "nm"),
     (r"jansky|jy", "Jy"),
+    (r"\bujy", "uJy"),
+    (r"\bnjy", "nJy"),
     (r"\bergs?\b", "erg"),
     (r"\b(sec|s)\b", "s"),
     (r"\bcm", "cm"),
@@ -45,21 +47,25 @@ class Scale(NamedTuple):
     power: int
 
 
+def _tidy(text: str) -> str:
+    text = text.strip().translate(_PLAIN)
+    for pattern, replacement in _SPELLINGS:
+        text = re.sub(pattern, replacement, text, flags=re.I)
+    return text
+
+
 def _astropy_unit(text: str) -> Any:
     from astropy import units
 
-    tidy = text.strip().translate(_PLAIN)
-    for pattern, replacement in _SPELLINGS:
-        tidy = re.sub(pattern, replacement, tidy, flags=re.I)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # astropy frowns on erg/s/cm2/A, which is how everyone writes it
-        return units.Unit(tidy, parse_strict="silent")
+        return units.Unit(_tidy(text), parse_strict="silent")
 
 
 @lru_cache(maxsize=256)
 def wave_scale(unit: str) -> Scale | None:
     """Å = factor × value ** power, for a length, frequency or energy. None for anything else."""
-    if unit == ANGSTROM:
+    if _tidy(unit) == ANGSTROM:  # the common cases do not wait for astropy to load
         return Scale(1.0, 1)
     from astropy import units
 
@@ -74,10 +80,10 @@ def wave_scale(unit: str) -> Scale | None:
 @lru_cache(maxsize=256)
 def flux_scale(unit: str) -> Scale | None:
     """f_lambda in erg/s/cm²/Å = value × factor × (wavelength in Å) ** power. None if not a flux density."""
-    if unit in (FLAM, SURVEY_FLAM):
-        return Scale(1.0 if unit == FLAM else 1e-17, 0)
-    if re.fullmatch(_NUMBER, unit.strip(), re.I):
-        return Scale(float(unit), 0) if float(unit) > 0 else None
+    cgs = re.fullmatch(rf"(?P<factor>{_NUMBER})? *(erg/(s/cm2|cm2/s)/Angstrom)?", _tidy(unit), re.I)
+    if cgs and cgs[0]:  # a bare number is a multiple of erg/s/cm²/Å
+        factor = float(cgs["factor"] or 1)
+        return Scale(factor, 0) if 0 < factor < np.inf else None
     from astropy import units
 
     parsed = _astropy_unit({"flam": FLAM, "fnu": "erg/s/cm2/Hz"}.get(unit.strip().lower(), unit))
@@ -110,6 +116,11 @@ def flux_ratio(unit: str, target: str) -> float:
 
 def is_relative(unit: str) -> bool:
     return bool(_RELATIVE.fullmatch(unit.strip()))
+
+
+def could_be_flam(unit: str) -> bool:
+    """For a unit that could not be used: whether it is just a remark or a misspelt erg/s/cm²/Å."""
+    return not re.search(r"Hz|Jy|\b(nm|um|m|m2|W|sr|photons?|pix(el)?)\b|arcsec", _tidy(unit))
 
 
 def is_wave_unit(unit: str) -> bool:

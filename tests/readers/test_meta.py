@@ -1,0 +1,97 @@
+import pytest
+from astropy.table import MaskedColumn, Table
+from readers import saving
+
+from quasarfit.errors import ReadError
+from quasarfit.readers import ReadOptions, input_fingerprint, read
+from quasarfit.readers.tables import read_table
+
+
+@pytest.fixture
+def spectrum(tmp_path):
+    return saving.sdss(tmp_path / "my spec.fits")
+
+
+def meta(spectrum, content):
+    path = spectrum.with_name("meta.csv")
+    path.write_bytes(content.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "file,z\nother.fits,2\nmy spec.fits,1.5\n",
+        "\ufeffMy sample;;\r\n\r\nFile;Redshift;Note\r\nmy spec.fits;1,5;a, b\r\n;;\r\n",
+        'Filename,z,"E(B-V)"\n"data/my spec.fits.gz","1,5",\n',
+        '# file z\nmy_other.fits 2\n"my spec.fits" 1.5\n',
+        "file\tz\tra\tdec\nother.fits\t\t1\t2\nmy spec\t1.5\t\t\n",
+        "id,z\n266-51602-7,1.5\n",
+        "id,z\nmy spec,1.5\n",
+        "plate mjd fiberid z\n266 51602 7 1.5\n266 51602 8 2.5\n",
+        "name,file,z,z_err\nNGC 1,my spec.fits,1.5,0.1\nNGC 1,my spec.fits,1.5,0.1\n",
+    ],
+)
+def test_the_table_overrides_only_what_it_gives(spectrum, content):
+    (found,) = read(spectrum, meta=meta(spectrum, content))
+    assert (found.z, found.ra, found.ebv) == (1.5, 10.5, None)
+
+
+def test_unlisted_objects_keep_their_own_and_options_win(spectrum):
+    assert read(spectrum, meta=meta(spectrum, "file,z\nmy spec.txt,2\n"))[0].z == saving.Z
+    (found,) = read(
+        spectrum, ebv=0, meta=meta(spectrum, "file,ebv,ra,dec\nmy spec.fits,1,12 00 00,-00:30:00\n")
+    )
+    assert (found.ebv, found.ra, found.dec) == (0, 180, -0.5)
+
+
+def test_folders_tell_equal_names_apart(spectrum):
+    content = f"file,z\nelsewhere/my spec.fits,2\n{spectrum.parent.name}/my spec.fits,1.5\n"
+    assert read(spectrum, meta=meta(spectrum, content))[0].z == 1.5
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("my spec.fits,1.5\n", "header row"),
+        ("file,mass\na,1\n", "z, ebv, ra or dec"),
+        ("file,z\n", "no values"),
+        ("file,z\na,1.5\nb,about 2\n", "'about 2' in data row 2"),
+        ("file\tz\na\t1,234\n", "1,234"),
+        ("file,z\na,1,5\nb,2,5\n", "decimal marks"),
+        ("file,z,z\na,1,2\n", "Two different columns"),
+        ("TARGETID,Z\n3.96336E+16,1.5\n", "lost digits"),
+        ("id,z\n39633559463397200,1\n39633559467591500,1\n39633559463398800,1\n", "lost digits"),
+        ("file,z\nmy spec.fits,1\nmy spec.fits,2\n", "twice"),
+        ("file,z\nmy spec.fits,-999\n", "impossible z"),
+    ],
+)
+def test_a_doubtful_table_is_refused(spectrum, content, cause):
+    with pytest.raises(ReadError, match=cause):
+        read(spectrum, meta=meta(spectrum, content))
+
+
+def test_the_fingerprint_follows_only_the_files_own_rows(spectrum):
+    def fingerprint(content):
+        return input_fingerprint(spectrum, ReadOptions(meta=meta(spectrum, content)))
+
+    first = fingerprint("id,z\n266-51602-7,1.5\n")
+    assert fingerprint("id,z\n1-2-3,0.25\n266-51602-7,1.5\n") == first
+    assert fingerprint("id,z\n266-51602-7,1.75\n") != first
+
+
+@pytest.mark.parametrize("suffix", ["csv", "ecsv", "fits", "parquet"])
+def test_tables_of_every_kind_keep_long_ids(tmp_path, suffix):
+    columns = {"TARGETID": [39633559463397281, 7], "z": [0.5, None], "kind": ["a", "b"]}
+    path = tmp_path / f"t.{suffix}"
+    if suffix == "parquet":
+        import pyarrow as pa
+        from pyarrow import parquet
+
+        parquet.write_table(pa.table(columns), path)
+    else:
+        Table(columns | {"z": MaskedColumn([0.5, 0.0], mask=[False, True])}).write(path)
+    table = read_table(path)
+    assert table["TARGETID"].tolist() == ["39633559463397281", "7"]
+    assert table["z"].tolist() == pytest.approx([0.5, float("nan")], nan_ok=True)
+    assert table["kind"].tolist() == ["a", "b"]
