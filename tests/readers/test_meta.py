@@ -45,6 +45,13 @@ def test_unlisted_objects_keep_their_own_and_options_win(spectrum):
     assert (found.ebv, found.ra, found.dec) == (0, 180, -0.5)
 
 
+def test_a_table_of_several_megabytes_is_read_to_its_end(spectrum):
+    rows = "".join(f"{'x' * 80}{i}.fits,2\r\n" for i in range(30_000))
+    assert read(spectrum, meta=meta(spectrum, f"file,z\n{rows}my spec.fits,1.5\nThe end"))[0].z == 1.5
+    with pytest.raises(ReadError, match="Line 30002 has 3 values"):
+        read(spectrum, meta=meta(spectrum, f"file,z\n{rows}my spec.fits,1,5\n"))
+
+
 def test_folders_tell_equal_names_apart(spectrum):
     content = f"file,z\nelsewhere/my spec.fits,2\n{spectrum.parent.name}/my spec.fits,1.5\n"
     assert read(spectrum, meta=meta(spectrum, content))[0].z == 1.5

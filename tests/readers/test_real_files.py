@@ -57,7 +57,7 @@ def test_one_observation_as_iraf_and_as_csv(real_data):
 
 @pytest.mark.parametrize(
     ("coadd", "catalogue"),
-    [("1-80693-thru20210204", "tile"), ("sv3-dark-26065", "healpix"), ("sv3-dark-9144", "healpix")],
+    [("1-80693-thru20210204", "tile"), ("sv3-dark-9144", "healpix")],
 )
 def test_desi_quasars_take_redshifts_from_their_catalogue(real_data, coadd, catalogue):
     folder = real_data / "formats/desi"

@@ -83,8 +83,8 @@ def _error(names: list[str], named: bool, flux: str, options: ReadOptions) -> tu
                 return _only(matches, ("err", "^err(or)?$"), "error", "--error-column"), kind
     if doubtful := [name for name in names if re.search("err|sig|unc|var|noise|std", name, re.I)]:
         raise ReadError(
-            f"Column {doubtful[0]!r} may be the error. Give --error-column {doubtful[0]!r} (and --error-kind), "
-            "or --error-column none to estimate the errors."
+            f"Column {doubtful[0]!r} may be the error. Name it with --error-column (and --error-kind), "
+            "or give --error-column none to estimate the errors."
         )
     return None, None
 
@@ -95,8 +95,8 @@ def _unit(table: Table, name: str) -> str | None:
 
 def _flux_unit(table: Table, name: str) -> str | None:
     unit, key = _unit(table, name), parse_name(name).key
-    if unit and unit.lower() == "cgs":
-        unit = None
+    if unit and unit.lower() == "cgs" and "nu" in key:
+        return "fnu"
     if unit is None and re.search("counts|^rel|norm", key):
         return units.RELATIVE
     return unit

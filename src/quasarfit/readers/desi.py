@@ -120,7 +120,9 @@ class _Coadd:
         bands = [name.removesuffix("_WAVELENGTH") for name in hdus if name.endswith("_WAVELENGTH")]
         waves = [hdus[f"{band}_WAVELENGTH"].data.read().astype(np.float64) for band in bands]
         every = np.concatenate(waves)
-        rounded, first = np.unique(np.round(every, 2), return_index=True)  # the arms differ by rounding errors
+        rounded, first = np.unique(
+            np.round(every, 2), return_index=True
+        )  # the arms differ by rounding errors
         arms = []
         for band, wave in zip(bands, waves, strict=True):
             parts = [hdus.get(f"{band}_{part}") for part in ("FLUX", "IVAR", "MASK", "RESOLUTION")]

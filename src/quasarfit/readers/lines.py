@@ -2,12 +2,14 @@
 
 import csv
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from quasarfit.readers.cells import is_number
 
 _COMMENT = re.compile(r"""\s*["']?(#(?!N/A|[A-Z/0]+[!?])|%|//|!|\\(?![nN]\b))""")  # but not a cell's #DIV/0!
 _BLANK = re.compile(r"""[\s,;|"'\x1a]*|[-=+|: \t]{5,}|"?sep=."?""")  # empty rows, rules, Excel's hint
+_BLOCK_CHARACTERS = 1_000_000
 
 
 class Line(NamedTuple):
@@ -16,12 +18,20 @@ class Line(NamedTuple):
     is_comment: bool
 
 
-def read_lines(text: str) -> list[Line]:
-    return [
-        Line(number, line, bool(_COMMENT.match(line)))
-        for number, line in enumerate(text.splitlines(), start=1)
-        if not _BLANK.fullmatch(line)
-    ]
+def line_blocks(text: str) -> Iterator[list[Line]]:
+    """The lines that are not blank, about a megabyte at a time, to keep the memory of a large table down."""
+    start, number = 0, 1
+    while start < len(text):
+        end = text.find("\n", start + _BLOCK_CHARACTERS) + 1 or len(text)
+        lines = text[start:end].splitlines()
+        block = [
+            Line(number + i, line, bool(_COMMENT.match(line)))
+            for i, line in enumerate(lines)
+            if not _BLANK.fullmatch(line)
+        ]
+        if block:
+            yield block
+        start, number = end, number + len(lines)
 
 
 def split(line: str, separator: str | None) -> list[str]:

@@ -81,9 +81,11 @@ def _id_text(values: np.ndarray) -> np.ndarray:
             for v in values.tolist()
         ]
         return np.array(cells, dtype=str)
+    if values.dtype.kind == "T":
+        return values.astype(f"U{np.strings.str_len(values).max(initial=1)}")
     return (
-        np.array(values.tolist(), dtype=str)
-        if values.dtype.kind == "T"
+        values
+        if values.dtype.kind == "U" and not np.strings.endswith(values, " ").any()
         else np.strings.strip(values.astype(str))
     )
 

@@ -3,20 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, takewhile, zip_longest
+from itertools import chain, pairwise, takewhile, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
 from quasarfit.errors import ReadError
 from quasarfit.readers.cells import decimal_mark, is_missing, is_number
-from quasarfit.readers.lines import Line, filled, find_separator, read_lines, split
+from quasarfit.readers.lines import Line, filled, find_separator, line_blocks, split
 from quasarfit.readers.names import parse_name
 
 _NAME_WITH_UNIT = re.compile(r"[^\s\[(]+(?:\s*(?:\[[^\]]*\]|\((?:[^()]|\([^()]*\))*\)))?")
 _SAMPLE_ROWS = 200
 _HEADER_LINES = 2000
-_CHUNK_ROWS = 50_000
 
 
 class TextTable(NamedTuple):
@@ -32,7 +31,8 @@ class _Layout(NamedTuple):
 
 
 def split_table(text: str) -> TextTable:
-    lines = read_lines(text)
+    blocks = line_blocks(text)
+    lines = next(blocks, [])
     body = [line.text for line in lines if not line.is_comment]
     if not body:
         raise ReadError("The file holds no table: it has only comments or blank lines.")
@@ -46,19 +46,17 @@ def split_table(text: str) -> TextTable:
         width = max(map(filled, rows[1:-1] or rows))
     layout = _Layout(separator, len(names) or width)
 
-    data = [line for line in lines[start:] if not line.is_comment]
-    while data and _is_footer(split(data[-1].text, separator), names, layout):
-        data.pop()
-    stream = _rows(data, names, layout)
-    chunks: list[np.ndarray] = [np.empty((0, layout.width), dtype="T")]
-    while chunk := list(islice(stream, _CHUNK_ROWS)):
-        chunks.append(np.array(chunk, dtype="T"))
-    return TextTable(
-        names,
-        [np.concatenate([chunk[:, i] for chunk in chunks]) for i in range(layout.width)],
-        decimal_mark([cell for row in rows for cell in row], separator),
-        [line.text for line in lines[:start]],
-    )
+    parts: list[list[np.ndarray]] = [[] for _ in range(layout.width)]
+    for block, following in pairwise(chain([lines[start:]], blocks, [[]])):
+        data = [line for line in block if not line.is_comment]
+        while not following and data and _is_footer(split(data[-1].text, separator), names, layout):
+            data.pop()
+        cells = np.array(list(_rows(data, names, layout)), dtype="T").reshape(-1, layout.width)
+        for i, part in enumerate(parts):
+            part.append(cells[:, i].copy())
+    columns = [np.concatenate(parts.pop(0)) for _ in range(layout.width)]
+    decimal = decimal_mark([cell for row in rows for cell in row], separator)
+    return TextTable(names, columns, decimal, [line.text for line in lines[:start]])
 
 
 def _roles(names: list[str]) -> set[str]:

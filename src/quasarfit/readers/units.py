@@ -33,7 +33,9 @@ _SPELLINGS = [
     (r"\b(sec|s)\b", "s"),
     (r"\bcm", "cm"),
     (r"hz", "Hz"),
-    (r"^1\s*[x×*]\s*(?=10)", ""),
+    (r"erg/cm/s/Angstrom|\b(flam|cgs)\b", FLAM),  # the first is a slip in SDSS DR7 headers
+    (r"\bfnu\b", "erg/s/cm2/Hz"),
+    (r"^1?\s*[x×*]\s*(?=10)", ""),
     (r"^10\s*(?:\^|\*\*)?\s*\(?([-+]\d+)\)?", r"1e\1 "),
     (rf"^({_NUMBER})\s*[x×*]?\s*(?=[a-df-z]|erg)", r"\1 "),
 ]
@@ -86,7 +88,7 @@ def flux_scale(unit: str) -> Scale | None:
         return Scale(factor, 0) if 0 < factor < np.inf else None
     from astropy import units
 
-    parsed = _astropy_unit({"flam": FLAM, "fnu": "erg/s/cm2/Hz"}.get(unit.strip().lower(), unit))
+    parsed = _astropy_unit(unit)
     if not isinstance(parsed, units.UnitBase):  # magnitudes are not linear in flux
         return None
     power_per_area = units.erg / units.s / units.cm**2
