@@ -32,7 +32,9 @@ class Settings(BaseModel):
         return self.select or self.model.select
 
 
-def make_settings(model: "str | PathLike[str] | Model | dict[str, Any]" = "default", **fields: Any) -> Settings:
+def make_settings(
+    model: "str | PathLike[str] | Model | dict[str, Any]" = "default", **fields: Any
+) -> Settings:
     try:
         settings = Settings(model=load_model(model), **fields)
     except ValidationError as error:

@@ -9,7 +9,8 @@ import numpy as np
 from quasarfit.engine.columns import continuum_factor, line_values, physical, template_values
 from quasarfit.engine.layout import Choice, Key, Layout, make_layout
 from quasarfit.engine.priors import make_priors
-from quasarfit.engine.problem import Axis, Job, Problem, Request, Solution, Status
+from quasarfit.engine.problem import CONTINUUM_PARAMETERS, Axis, Job, Problem, Request, Solution, Status
+from quasarfit.engine.profiles import PARAMETERS
 from quasarfit.engine.scope import Scope
 from quasarfit.errors import FitError
 from quasarfit.prepare.bins import Bins, make_bins
@@ -47,7 +48,9 @@ class Target:
     bins: Bins
 
     @classmethod
-    def of(cls, observation: Observation, scope: Scope, final: bool, reweighting: Array | None = None) -> "Target":
+    def of(
+        cls, observation: Observation, scope: Scope, final: bool, reweighting: Array | None = None
+    ) -> "Target":
         size = BIN_COUNTS[scope.coverage.has_sharp_features][final]
         density = scope.density(observation.x) ** (0.7 if final else 1)
         return cls(observation, scope, make_bins(observation, size, density, reweighting))
@@ -60,7 +63,9 @@ class Target:
     def weight(self) -> Array:
         return np.sqrt(self.bins.ivar).astype(np.float32)
 
-    def problem(self, layout: Layout, start: Start, tolerance: float = TOLERANCE, max_steps: int = MAX_STEPS) -> Problem:
+    def problem(
+        self, layout: Layout, start: Start, tolerance: float = TOLERANCE, max_steps: int = MAX_STEPS
+    ) -> Problem:
         theta = np.zeros(layout.size)
         theta[: len(layout.free)] = [start.parameters.get(free.key, free.start) for free in layout.free]
         amplitudes = np.array([start.amplitudes.get(key, 0.0) if key else 0.0 for key in layout.keys])
@@ -70,12 +75,18 @@ class Target:
         return Problem(self.axis, data, self.weight, layout.wiring, priors, theta, amplitudes, *limits)
 
     def solve(self, layout: Layout, problem: Problem) -> Job["Fit"]:
-        solution = yield Request(problem, tuple(family.bank for family in layout.coverage.families), layout.shapes)
+        solution = yield Request(
+            problem, tuple(family.bank for family in layout.coverage.families), layout.shapes
+        )
         if solution.status == Status.NOT_FINITE:
-            raise FitError("The fit overflowed: the fluxes or their errors span too many orders of magnitude.")
+            raise FitError(
+                "The fit overflowed: the fluxes or their errors span too many orders of magnitude."
+            )
         return Fit(self, layout, problem, solution)
 
-    def fit(self, choice: Choice, start: Start = COLD, tolerance: float = TOLERANCE, max_steps: int = MAX_STEPS) -> Job["Fit"]:
+    def fit(
+        self, choice: Choice, start: Start = COLD, tolerance: float = TOLERANCE, max_steps: int = MAX_STEPS
+    ) -> Job["Fit"]:
         layout = make_layout(self.scope.coverage, choice)
         return self.solve(layout, self.problem(layout, start, tolerance, max_steps))
 
@@ -122,7 +133,9 @@ class Fit:
         x, weight = bins.x[: bins.count], self.target.weight[: bins.count].astype(float)
         starts = np.flatnonzero(np.diff(x // BLOCK_KMS, prepend=np.nan))
         sums, norms = np.add.reduceat([self.solution.residual[: bins.count] * weight, weight**2], starts, 1)
-        total, count = window_sum(x[starts], np.stack([sums**2 / norms, np.ones(len(starts))]), EXCESS_REACH_KMS)
+        total, count = window_sum(
+            x[starts], np.stack([sums**2 / norms, np.ones(len(starts))]), EXCESS_REACH_KMS
+        )
         return np.interp(bins.x, x[starts], np.maximum(1, total / count))
 
     def kinematics(self, slot: int) -> tuple[float, float]:
@@ -130,7 +143,19 @@ class Fit:
         velocity, log_sigma = self.physical[1][self.layout.row(slot), :2]
         return float(velocity), float(np.exp(log_sigma))
 
-    def refit(self, changes: Choice | None = None, start: Start = COLD, tolerance: float = TOLERANCE) -> Job["Fit"]:
+    def on_bound(self, row: int) -> bool:
+        """Whether the velocity or width of a family or line, by its physical row, is free and on a bound."""
+        first, priors = len(CONTINUUM_PARAMETERS) + len(PARAMETERS) * row, self.problem.priors
+        entries = [j for j in self.layout.wiring.index[first : first + 2] if j < len(self.layout.free)]
+        return any(not priors.low[j] < self.solution.theta[j] < priors.high[j] for j in entries)
+
+    def light(self) -> "Fit":
+        """Without the Jacobian, for keeping many."""
+        return replace(self, solution=self.solution._replace(jacobian=None, gram=None))
+
+    def refit(
+        self, changes: Choice | None = None, start: Start = COLD, tolerance: float = TOLERANCE
+    ) -> Job["Fit"]:
         return self.target.fit(self.choice | dict(changes or {}), self.start.updated(start), tolerance)
 
     def redo(self, **changes: object) -> Job["Fit"]:
@@ -168,7 +193,9 @@ class Fit:
             slots = np.array([i for i in layout.slots_of.get(name, ()) if raw[i]], int)
             if len(slots):
                 q = tuple(q_rows[slots + layout.row(0)].T[:, :, None])
-                values = line_values(np, axis, layout.wiring.centre[slots - layout.first_line], q, layout.shapes)
+                values = line_values(
+                    np, axis, layout.wiring.centre[slots - layout.first_line], q, layout.shapes
+                )
                 kind = layout.model.components[name].kind
                 parts[kind] = parts.get(kind, 0) + raw[slots] @ values
         return parts

@@ -18,8 +18,12 @@ from quasarfit.model.templates import Family
 from quasarfit.physics.constants import C_KMS, FWHM_PER_SIGMA
 from quasarfit.physics.velocity import to_x
 
-Key = tuple[str, int, str]  # (part, copy, parameter) of theta; (component, copy, line) or (family, i, "") of an amplitude
-Choice = Mapping[str, int]  # copies of each component; 0 or 1 for each family's part, "continuum" and "curvature"
+Key = tuple[
+    str, int, str
+]  # (part, copy, parameter) of theta; (component, copy, line) or (family, i, "") of an amplitude
+Choice = Mapping[
+    str, int
+]  # copies of each component; 0 or 1 for each family's part, "continuum" and "curvature"
 
 # (line components, nonlinear parameters) for which code is compiled; a fit takes the first that holds it.
 SIZES = ((32, 28), (48, 32), (64, 32), (80, 44), (128, 64), (256, 128), (400, 400), (400, 2048))
@@ -118,7 +122,9 @@ def _own_parameter(part: Kinematic, name: str) -> Parameter:
 @lru_cache(maxsize=8)
 def _parameters(model: Model) -> dict[tuple[str, str], Parameter]:
     """Every parameter in the solver's units."""
-    found = {(n, key): _own_parameter(part, key) for n, part in model.kinematics.items() for key in PARAMETERS}
+    found = {
+        (n, key): _own_parameter(part, key) for n, part in model.kinematics.items() for key in PARAMETERS
+    }
     continuum, zero = model.continuum, between(0, 0, 0)
     broken, knee = continuum.kind == "broken", continuum.break_wave
     curves = [between(0, -1.5, 1.5, sigma) for sigma in continuum.curvature] + [zero] * 3
@@ -146,7 +152,11 @@ class _Router:
         if target and self.choice.get(target):
             return self.route(target, min(copy, self.choice[target] - 1), key)
         value = self.parameters[name, key]
-        if value.fixed or not self.choice.get(name) or (key.startswith("curve") and not self.choice["curvature"]):
+        if (
+            value.fixed
+            or not self.choice.get(name)
+            or (key.startswith("curve") and not self.choice["curvature"])
+        ):
             return -1, value.start
         free = Free((name, copy, key), value.start, value.min, value.max, value.prior)
         return self.free.setdefault(free.key, (len(self.free), free))[0], 0.0

@@ -67,7 +67,9 @@ class Linearised:
         values = np.concatenate([solution.amplitudes, solution.theta])[lost]
         pull = matrix[np.ix_(rest, lost)] @ values
         others = matrix[np.ix_(rest, rest)] * (1 + 3e-6 * np.eye(len(rest)))
-        return float(values @ solution.gram[np.ix_(lost, lost)] @ values - pull @ np.linalg.solve(others, pull))
+        return float(
+            values @ solution.gram[np.ix_(lost, lost)] @ values - pull @ np.linalg.solve(others, pull)
+        )
 
 
 def invert(precision: Array, ridge: float) -> Array:

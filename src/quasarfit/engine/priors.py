@@ -41,12 +41,16 @@ def _theta_priors(layout: Layout) -> tuple[Array, Array, Array, Array, float]:
             pairs = [
                 (layout.entry[name, copy, key], layout.entry[part.follows, copy, key])
                 for copy in range(layout.choice[name])
-                if part.follows and (name, copy, key) in layout.entry and (part.follows, copy, key) in layout.entry
+                if part.follows
+                and (name, copy, key) in layout.entry
+                and (part.follows, copy, key) in layout.entry
             ]
             if pairs:
                 own, other = np.array(pairs).T
                 difference = np.eye(layout.size)[own] - np.eye(layout.size)[other]
-                matrix += difference.T @ np.linalg.solve(common**2 + single**2 * np.eye(len(pairs)), difference)
+                matrix += difference.T @ np.linalg.solve(
+                    common**2 + single**2 * np.eye(len(pairs)), difference
+                )
     return low, high, matrix, precision * mean, float(precision @ mean**2)
 
 
@@ -56,7 +60,9 @@ def _iron_rows(layout: Layout, raw: list[float]) -> Iterator[Row]:
     if not layout.model.iron.flexibility or not slots:
         return
     for optical in (False, True):
-        side = [i for i, knot in zip(slots, layout.coverage.knots, strict=True) if (knot > IRON_SPLIT) == optical]
+        side = [
+            i for i, knot in zip(slots, layout.coverage.knots, strict=True) if (knot > IRON_SPLIT) == optical
+        ]
         level = max(sum(raw[i] for i in side) / max(len(side), 1), 0.02) if any(raw) else 0.08
         for i in side:
             yield {j: (i == j) - 1 / len(side) for j in side}, layout.model.iron.flexibility * level
@@ -87,7 +93,9 @@ def _host_rows(layout: Layout, raw: list[float]) -> Iterator[Row]:
     if slots and layout.model.continuum.curvature and layout.choice["continuum"]:
         total = max(sum(raw[i] for i in slots), 0.1)
         ages = layout.coverage.families[-1].age_gyr
-        yield from (({i: 1.0}, YOUNG_SCATTER * total) for i, age in zip(slots, ages, strict=True) if age < YOUNG_GYR)
+        yield from (
+            ({i: 1.0}, YOUNG_SCATTER * total) for i, age in zip(slots, ages, strict=True) if age < YOUNG_GYR
+        )
 
 
 @lru_cache(maxsize=512)
@@ -95,8 +103,16 @@ def _ratio_slots(layout: Layout) -> list[tuple[list[int], list[int], float, floa
     found = []
     for ratio in layout.model.ratios:
         for name, lines in layout.coverage.lines:
-            if ratio.scatter and ratio.component in (None, name) and ratio.line in lines and ratio.to in lines:
-                own, other = ([layout.slot[name, k, line] for k in range(layout.choice[name])] for line in (ratio.line, ratio.to))
+            if (
+                ratio.scatter
+                and ratio.component in (None, name)
+                and ratio.line in lines
+                and ratio.to in lines
+            ):
+                own, other = (
+                    [layout.slot[name, k, line] for k in range(layout.choice[name])]
+                    for line in (ratio.line, ratio.to)
+                )
                 found.append((own, other, ratio.ratio, ratio.scatter))
     return found
 
@@ -106,7 +122,10 @@ def _ratio_rows(layout: Layout, raw: list[float]) -> Iterator[Row]:
     for own, other, ratio, scatter in _ratio_slots(layout):
         flux, expected = sum(raw[i] for i in own), ratio * sum(raw[i] for i in other)
         if flux + expected > 0:
-            yield dict.fromkeys(own, 1.0) | dict.fromkeys(other, -ratio), hypot(scatter * expected, (flux - expected) / 2)
+            yield (
+                dict.fromkeys(own, 1.0) | dict.fromkeys(other, -ratio),
+                hypot(scatter * expected, (flux - expected) / 2),
+            )
 
 
 @lru_cache(maxsize=512)
@@ -162,7 +181,11 @@ def make_priors(layout: Layout, scope: Scope, theta: Array, amplitudes: Array) -
 
     reach = np.ones(layout.size)
     for j, (name, copy, key) in enumerate(layout.entry):
-        reach[j] = 0.8 * _sigma(layout, theta, (name, copy, "log_sigma")) if key == "velocity" else REACH.get(key, 0.1)
+        reach[j] = (
+            0.8 * _sigma(layout, theta, (name, copy, "log_sigma"))
+            if key == "velocity"
+            else REACH.get(key, 0.1)
+        )
     low, high, matrix, vector, constant = _theta_priors(layout)
     return Priors(low, high, reach, matrix, vector, design.T @ design + np.diag(ridge), np.float64(constant))
 

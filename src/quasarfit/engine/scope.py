@@ -21,7 +21,10 @@ IRON_SLOTS = 9
 MIX_SLOPES = np.linspace(-3, 0, 31)  # AMARU's power laws
 HOST_NEEDS = 3900.0  # the host is fitted only where the spectrum reaches its absorption lines
 SHARPEST = ("halpha", "hbeta", "oiii5007", "oiii4959", "nii6583", "nii6548", "sii6716", "sii6731", "oii3729")
-EDGE_KMS = {"broad": 3000.0, "narrow": 200.0}  # a line this far past the last pixel still reaches into the data
+EDGE_KMS = {
+    "broad": 3000.0,
+    "narrow": 200.0,
+}  # a line this far past the last pixel still reaches into the data
 
 
 @lru_cache(maxsize=8)
@@ -60,14 +63,16 @@ class Scope:
     middle: float  # x
     half_span: float
 
-    def axis(self, x: Array, blur_var: Array, dtype: type = np.float32) -> Axis:
+    def axis(self, x: Array, blur_var: Array, dtype: type = np.float32, envelopes: bool = True) -> Axis:
         """The continuum's curvature is held at its last value outside the data."""
         model, t = self.coverage.model, (x - self.middle) / C_KMS
         u = np.clip((x - self.middle) / self.half_span, -1, 1)
         u2 = u * u
         features = np.zeros((5, len(x)), dtype)
         features[:4] = t, 1.5 * u2 - 0.5, u * (2.5 * u2 - 1.5), (4.375 * u2 - 3.75) * u2 + 0.375
-        features[1:4] *= min(1.0, self.half_span / 130_000) ** np.arange(2, 5)[:, None]  # a short range bends less
+        features[1:4] *= (
+            min(1.0, self.half_span / 130_000) ** np.arange(2, 5)[:, None]
+        )  # a short range bends less
         if model.continuum.reddening.max or model.continuum.reddening.min:
             features[4] = -0.4 * np.log(10) * (smc_per_ebv(to_wave(x)) - smc_per_ebv(to_wave(self.middle)))
         basis = np.exp(t)[None]  # lambda f_lambda of a flat f_lambda
@@ -75,11 +80,13 @@ class Scope:
             basis = np.concatenate([basis, basis * (basis - 1)])
         elif model.continuum.kind == "powerlaw_mix":
             basis = np.exp((MIX_SLOPES[:, None] + 1) * t)
-        envelopes = tuple(
-            self._iron_envelope(x, dtype) if family.name == "iron" else np.ones((1, len(x)), dtype)
+        splits = tuple(
+            self._iron_envelope(x, dtype)
+            if envelopes and family.name == "iron"
+            else np.ones((1, len(x)), dtype)
             for family in self.coverage.families
         )
-        return Axis(x.astype(dtype), blur_var.astype(dtype), features, basis.astype(dtype), envelopes)
+        return Axis(x.astype(dtype), blur_var.astype(dtype), features, basis.astype(dtype), splits)
 
     def _iron_envelope(self, x: Array, dtype: type) -> Array:
         optical = x > to_x(IRON_SPLIT)
@@ -87,7 +94,10 @@ class Scope:
             return np.stack([~optical, optical]).astype(dtype)
         envelope = np.zeros((IRON_SLOTS, len(x)), dtype)
         knots = np.array(self.coverage.knots)
-        for side, slots in ((~optical, np.flatnonzero(knots < IRON_SPLIT)), (optical, np.flatnonzero(knots > IRON_SPLIT))):
+        for side, slots in (
+            (~optical, np.flatnonzero(knots < IRON_SPLIT)),
+            (optical, np.flatnonzero(knots > IRON_SPLIT)),
+        ):
             if len(slots):
                 place = np.interp(x, to_x(knots[slots]), slots).astype(dtype)
                 envelope[slots] = np.maximum(0, 1 - np.abs(place - slots[:, None].astype(dtype))) * side

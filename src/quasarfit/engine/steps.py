@@ -58,7 +58,9 @@ def evaluate(
     ridge = RIDGE * jnp.diag(gram)[:-1]
     own = gram[:n, :n] + jnp.diag(ridge[:n])
     target = gram[:n, -1] + own @ guess
-    amplitudes, free, factor = solve_nonnegative(own + priors.amplitude_matrix, target, guess > 0, wiring.signed)
+    amplitudes, free, factor = solve_nonnegative(
+        own + priors.amplitude_matrix, target, guess > 0, wiring.signed
+    )
     change = amplitudes - guess
     raw_change = jnp.concatenate([wiring.weight * change[wiring.column], jnp.zeros(p + 1)])
     residual = rows[-1] - raw_change.astype(rows.dtype) @ rows
@@ -114,7 +116,11 @@ def step(problem: Problem, banks: tuple[Bank, ...], shapes: Shapes, state: State
     trial, promised = propose(best, problem.priors, damping)
 
     steps = state.solution.steps + 1
-    converged = best.settled & (promised < problem.tolerance) & (~accepted | repeated | (gain < 30 * problem.tolerance))
+    converged = (
+        best.settled
+        & (promised < problem.tolerance)
+        & (~accepted | repeated | (gain < 30 * problem.tolerance))
+    )
     ending = converged | (steps >= problem.max_steps)
     status = jnp.where(converged, Status.CONVERGED, Status.OUT_OF_STEPS)
     status = jnp.where(ending & accepted, status, Status.RUNNING)

@@ -232,7 +232,7 @@ class Template(Kinematic):
 
 
 class Measure(Part):
-    luminosities: tuple[Annotated[int, Field(ge=500, le=50_000)], ...] = (1350, 1450, 2100, 3000, 5100)
+    luminosities: tuple[Annotated[int, Field(ge=500, le=50_000)], ...] = ()
     ew_continuum: Literal["agn", "agn+host", "total"] = "agn"
     systemic_kms: PositiveFloat = 150.0
     recipes: tuple[Recipe, ...] = ()

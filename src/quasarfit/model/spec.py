@@ -23,6 +23,7 @@ from quasarfit.model.parts import (
     Template,
     Wavelength,
 )
+from quasarfit.physics.masses import RECIPES, Recipe
 
 RESERVED = ("continuum", "host", "iron", "balmer")
 MAX_ELEMENTS = 400
@@ -73,6 +74,15 @@ class Model(Part):
         parts: dict[str, Host | Iron | Balmer] = {"host": self.host, "iron": self.iron, "balmer": self.balmer}
         return {name: part for name, part in parts.items() if part.enabled} | self.templates | self.components
 
+    @cached_property
+    def recipes(self) -> dict[str, Recipe]:
+        return RECIPES | {recipe.name: recipe for recipe in self.measure.recipes}
+
+    @cached_property
+    def luminosity_waves(self) -> list[int]:
+        """Those that the bundled recipes need, and the user's."""
+        return sorted({1350, 1450, 2100, 3000, 5100, *self.measure.luminosities})
+
     def lines_of(self, component: str) -> list[str]:
         return [line for line in self.components[component].lines if line not in self.drop_lines]
 
@@ -120,7 +130,9 @@ class Model(Part):
                 yield f"templates.{name}: that name is taken"
         if self.host.enabled and self.host.library != "mastar" and not Path(self.host.library).exists():
             yield f"host.library: there is no file or folder {self.host.library}"
-        yield from (f"drop_lines: no component holds {line!r}" for line in self.drop_lines if line not in used)
+        yield from (
+            f"drop_lines: no component holds {line!r}" for line in self.drop_lines if line not in used
+        )
         yield from (f"lines.{line}: no component holds this line" for line in self.lines if line not in used)
 
     def _tie_faults(self) -> Iterator[str]:

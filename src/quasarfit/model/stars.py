@@ -40,7 +40,9 @@ def load_library(name: str) -> Library:
 def _miles_folder(folder: Path) -> Library:
     import fitsio
 
-    named = [(path, match) for path in sorted(folder.glob("*.fits")) if (match := MILES_NAME.search(path.name))]
+    named = [
+        (path, match) for path in sorted(folder.glob("*.fits")) if (match := MILES_NAME.search(path.name))
+    ]
     if not named:
         raise ValueError("no file name holds a metallicity and an age, as in Zp0.00T01.0000")
     header = fitsio.read_header(str(named[0][0]))

@@ -52,7 +52,9 @@ def families(model: Model) -> tuple[Family, ...]:
 
 def _iron(iron: Iron) -> Family:
     x = banks.grid(1000, 8000, 100.0)
-    tables = [load_table(f"iron_{name}") for name in (iron.uv, iron.optical) if name not in ("none", "atomic")]
+    tables = [
+        load_table(f"iron_{name}") for name in (iron.uv, iron.optical) if name not in ("none", "atomic")
+    ]
     native = max(float(table["fwhm_kms"]) for table in tables) / FWHM_PER_SIGMA
     total = np.zeros((len(x), 1))
     for table in tables:
@@ -69,7 +71,9 @@ def _atomic_iron() -> Family:
     table = load_table("iron_atomic")
     x = banks.grid(3400, 11_800, 70.0)
     members = [table["group"] == group for group in np.unique(table["group"])]
-    groups = np.stack([banks.spikes(table["wave"][m], table["strength"][m], x, LINE_SIGMA) for m in members], 1)
+    groups = np.stack(
+        [banks.spikes(table["wave"][m], table["strength"][m], x, LINE_SIGMA) for m in members], 1
+    )
     bank = banks.make_bank(x, 1000 * groups / (70.0 * groups.sum(axis=0)), LINE_SIGMA, BROAD_SIGMA_MAX)
     return Family("iron_atomic", "iron", bank, (table["wave"].min(), table["wave"].max()))
 
@@ -88,7 +92,9 @@ def _balmer(balmer: Balmer) -> Family:
     last = table["wave"].min()
     lines /= lines[(wave > last + 3) & (wave < last + 15)].mean()
     continuum = balmer_continuum(np.minimum(wave, BALMER_EDGE - 0.1), balmer.temperature, balmer.tau)
-    continuum *= wave / BALMER_EDGE * np.where(wave < last + 3, np.clip(1 - lines * (wave > last - 4), 0, 1), 0)
+    continuum *= (
+        wave / BALMER_EDGE * np.where(wave < last + 3, np.clip(1 - lines * (wave > last - 4), 0, 1), 0)
+    )
     bank = banks.make_bank(x, np.stack([continuum, lines], 1), LINE_SIGMA, BROAD_SIGMA_MAX)
     return Family("balmer", "balmer", bank, (1000.0, 3900.0))
 

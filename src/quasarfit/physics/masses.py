@@ -48,6 +48,7 @@ _VO09 = "Vestergaard & Osmer 2009"
 _PUBLISHED = (  # in the order of Recipe's fields
     ("hbeta_vp06", "hbeta", "log_l5100", 44, 6.91, 0.50, 2, _VP06),
     ("civ_vp06", "civ", "log_l1350", 44, 6.66, 0.53, 2, _VP06),
+    ("civ_vp06_1450", "civ", "log_l1450", 44, 6.66, 0.53, 2, _VP06),
     ("mgii_vo09", "mgii", "log_l3000", 44, 6.86, 0.50, 2, _VO09),
     ("mgii_vo09_1350", "mgii", "log_l1350", 44, 6.72, 0.50, 2, _VO09),
     ("mgii_vo09_2100", "mgii", "log_l2100", 44, 6.79, 0.50, 2, _VO09),

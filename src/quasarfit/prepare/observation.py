@@ -54,13 +54,16 @@ class Observation:
         return float(x[0]), float(x[-1])
 
     @cached_property
-    def _used_width(self) -> Array:
-        steps = np.diff(self.x)
-        return np.cumsum(np.minimum(np.append(steps, np.inf), np.append(np.inf, steps)) * self.used)
+    def _widths_so_far(self) -> Array:
+        """Cumulative width of the used pixels, and of the used and clipped ones."""
+        return np.cumsum(
+            pixel_widths(self.x) * [self.used, self.used | (self.pixels == Pixel.CLIPPED)], axis=1
+        )
 
-    def covered(self, low: "float | Array", high: "float | Array") -> Array:
-        """The share of the interval of x that used pixels cover."""
-        return (np.interp(high, self.x, self._used_width) - np.interp(low, self.x, self._used_width)) / (high - low)
+    def covered(self, low: "float | Array", high: "float | Array", clipped: bool = False) -> Array:
+        """The share of the interval of x that used pixels cover, with or without the clipped ones."""
+        so_far = self._widths_so_far[int(clipped)]
+        return (np.interp(high, self.x, so_far) - np.interp(low, self.x, so_far)) / (high - low)
 
     def marked(self, where: NDArray[np.bool_], code: Pixel) -> "Observation":
         """With `code` on exactly those usable pixels."""
@@ -69,11 +72,19 @@ class Observation:
         return replace(self, pixels=pixels)
 
 
+def pixel_widths(x: Array) -> Array:
+    """The step to the nearer neighbour, so that a gap widens no pixel."""
+    steps = np.diff(x)
+    return np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
+
+
 def observe(spectrum: Spectrum, model: Model, dust_law: Literal["f99", "ccm89"] = "f99") -> Observation:
     if spectrum.z is None or not np.isfinite(spectrum.z):
         raise FitError("The redshift is unknown: give it with --z, or in a table with --meta.")
     if not -0.01 < spectrum.z < MAX_Z:
-        raise FitError(f"The redshift {spectrum.z:g} is not between -0.01 and {MAX_Z:g}: correct it with --z.")
+        raise FitError(
+            f"The redshift {spectrum.z:g} is not between -0.01 and {MAX_Z:g}: correct it with --z."
+        )
     ebv, flags = _reddening(spectrum)
     good = (spectrum.ivar > 0) & np.isfinite(spectrum.ivar) & np.isfinite(spectrum.flux)
     if good.sum() < MIN_PIXELS:
@@ -94,9 +105,7 @@ def observe(spectrum: Spectrum, model: Model, dust_law: Literal["f99", "ccm89"] 
     variance = np.ones_like(y)
     level = running_median(y[good], 5)
     variance[good] = scale**2 / ivar[good] + (model.error_floor * level) ** 2 + 1e-8 * (1 + level**2)
-    steps = np.diff(x)
-    width = np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
-    blur_var = np.maximum(blur_var, (MIN_BLUR_PIXELS * width) ** 2)
+    blur_var = np.maximum(blur_var, (MIN_BLUR_PIXELS * pixel_widths(x)) ** 2)
     pixels = np.where(good, Pixel.USED, Pixel.BAD).astype(np.uint8)
     whole = Observation(x, y, ivar, variance, blur_var, pixels, spectrum.z, unit, ebv, scale, flags)
     return reframe(whole, model, spectrum.z)
@@ -137,10 +146,14 @@ def _merge_fine(x: Array, y: Array, ivar: Array, blur_var: Array) -> tuple[Array
     return mean_x, mean_y, np.add.reduceat(ivar, starts), spread
 
 
-def merge(starts: NDArray, x: Array, y: Array, weight: Array, blur_var: Array) -> tuple[Array, Array, Array, Array]:
+def merge(
+    starts: NDArray, x: Array, y: Array, weight: Array, blur_var: Array
+) -> tuple[Array, Array, Array, Array]:
     """Weighted means over the runs of pixels that begin at `starts`: x, y, total weight and blur.
 
     The spread of x in a run joins the blur, so a model evaluated at the mean x is right to second order.
     """
-    total, first, second, mean_y = np.add.reduceat(weight * np.stack([x**0, x, x * x + blur_var, y]), starts, 1)
+    total, first, second, mean_y = np.add.reduceat(
+        weight * np.stack([x**0, x, x * x + blur_var, y]), starts, 1
+    )
     return first / total, mean_y / total, total, second / total - (first / total) ** 2

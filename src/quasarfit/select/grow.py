@@ -26,6 +26,8 @@ class Record:
 
     evidence: dict[str, dict[str, Any]] = field(default_factory=dict)
     declined: dict[Group, Seed] = field(default_factory=dict)
+    dropped: set[str] = field(default_factory=set)  # the host, the curvature
+    before_dropping: Start = COLD
 
     def decide(self, question: str, gain: float, threshold: float) -> bool:
         accepted = bool(gain > threshold)
@@ -94,7 +96,7 @@ def grow(fit: Fit, record: Record, selecting: bool) -> Job[Fit]:
         linear, seeds = Linearised(fit), []
         for group in waiting:
             copy, forced = fit.layout.choice[group[0]], not selecting or parts[group[0]].max_count is None
-            seed = next(iter(best_seeds(linear, group)), Seed(group, 0.0, COLD))
+            seed = next(iter(best_seeds(linear, group)), Seed(group, copy, 0.0, COLD))
             if forced or seed.gain > WORTH_A_FIT * threshold(fit, group, copy):
                 seeds.append(seed)
             else:
@@ -108,7 +110,11 @@ def grow(fit: Fit, record: Record, selecting: bool) -> Job[Fit]:
             group, copy = seed.group, fit.layout.choice[seed.group[0]]
             record.declined.pop(group, None)
             needed = threshold(fit, group, copy) * group_excess(trial, group)
-            if selecting and parts[group[0]].max_count and not record.decide(question(fit, group, copy), gain, needed):
+            if (
+                selecting
+                and parts[group[0]].max_count
+                and not record.decide(question(fit, group, copy), gain, needed)
+            ):
                 refused.append(group)
                 record.declined[group], most[group] = seed, copy
         if not refused:

@@ -46,13 +46,19 @@ def outliers(fit: Fit) -> NDArray[np.bool_]:
     residual = residual - running_median(residual, int(BASELINE_KMS / median(np.diff(x))) | 7)
     ivar = 1 / observation.variance[judged]
     ivar /= max(1.0, median(residual**2 * ivar) / 0.455)
-    slack = sum(share * np.abs(fit.components[part][judged]) for part, share in MISMATCH.items() if part in fit.components)
+    slack = sum(
+        share * np.abs(fit.components[part][judged])
+        for part, share in MISMATCH.items()
+        if part in fit.components
+    )
 
     found = residual**2 > SPIKE_SIGMAS**2 * (1 / ivar + slack**2)
     positions = line_positions(fit.layout.model)
     for line, broad in fit.layout.profiles:
         if not broad or line in (*MAIN_LINES, "lya", "ciii", "heii1640"):
-            peak = slice(x.searchsorted(positions[line] - PEAK_KMS), x.searchsorted(positions[line] + PEAK_KMS))
+            peak = slice(
+                x.searchsorted(positions[line] - PEAK_KMS), x.searchsorted(positions[line] + PEAK_KMS)
+            )
             found[peak] &= residual[peak] < 0
     low = np.where(found & (residual > 0), 0, residual)
     for half_width in ABSORPTION_HALF_WIDTHS_KMS:

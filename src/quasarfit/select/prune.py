@@ -10,7 +10,9 @@ from quasarfit.select.grow import SEARCH_TOLERANCE, Record, group_excess, group_
 from quasarfit.select.seeds import Group, groups
 
 BROAD_THRESHOLD = 20.0
-NARROW_MISMATCH = 0.035  # narrow profiles are not modelled better than this, and a broad line must not stand in
+NARROW_MISMATCH = (
+    0.035  # narrow profiles are not modelled better than this, and a broad line must not stand in
+)
 CONTINUUM_MISMATCH = 0.01
 PLAIN_ENOUGH = 4.0  # past this many thresholds the linear estimate settles a question without a refit
 HOST_THRESHOLD = 9.0
@@ -22,7 +24,11 @@ CURVATURE_THRESHOLD = 2.0
 def _cost_of_losing(linear: Linearised, group: Group, copies: range) -> float:
     layout = linear.fit.layout
     slots = [i for (name, copy, _), i in layout.slot.items() if name in group and copy in copies]
-    own = [len(layout.keys) + j for (name, copy, _), j in layout.entry.items() if name in group and copy in copies]
+    own = [
+        len(layout.keys) + j
+        for (name, copy, _), j in layout.entry.items()
+        if name in group and copy in copies
+    ]
     return linear.cost_of_losing(slots, own)
 
 
@@ -69,9 +75,12 @@ def prune_lines(fit: Fit, record: Record) -> Job[Fit]:
 def _hides_nothing(fit: Fit) -> bool:
     """Whether no other broad line is plain either, as C III] or Paβ may be when the main ones are masked."""
     parts, linear = fit.layout.model.components, Linearised(fit)
-    others = [(name,) for name in fit.layout.coverage.lines_of if parts[name].is_broad and parts[name].max_count]
+    others = [
+        (name,) for name in fit.layout.coverage.lines_of if parts[name].is_broad and parts[name].max_count
+    ]
     return all(
-        _cost_of_losing(linear, group, range(fit.layout.choice[group[0]])) < PLAIN_ENOUGH * _broad_threshold(fit, group)
+        _cost_of_losing(linear, group, range(fit.layout.choice[group[0]]))
+        < PLAIN_ENOUGH * _broad_threshold(fit, group)
         for group in others
     )
 
@@ -106,7 +115,9 @@ def needless_continua(fit: Fit, record: Record) -> dict[str, int]:
     layout, linear, dropped = fit.layout, Linearised(fit), {}
     excess = float(np.median(fit.excess))
     if layout.choice.get("host") and layout.choice["continuum"]:
-        strength, error = _absorption_evidence(linear) if fit.raw[layout.slots_of["host"]].any() else (0.0, 1.0)
+        strength, error = (
+            _absorption_evidence(linear) if fit.raw[layout.slots_of["host"]].any() else (0.0, 1.0)
+        )
         kept = record.decide("host: absorption features", (max(strength, 0) / error) ** 2, HOST_THRESHOLD)
         if not kept and strength > max(0.3, 1 - 2 * error):
             gain = _cost_of_losing(linear, ("host",), range(len(layout.keys)))
@@ -114,6 +125,8 @@ def needless_continua(fit: Fit, record: Record) -> dict[str, int]:
         if not kept:
             return {"host": 0}  # the curvature may now have the host's work to do
     curves = [len(layout.keys) + j for key, j in layout.entry.items() if key[2].startswith("curve")]
-    if curves and not record.decide("continuum: curvature", linear.cost_of_losing(curves, []), CURVATURE_THRESHOLD):
+    if curves and not record.decide(
+        "continuum: curvature", linear.cost_of_losing(curves, []), CURVATURE_THRESHOLD
+    ):
         dropped["curvature"] = 0
     return dropped

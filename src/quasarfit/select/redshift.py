@@ -20,14 +20,29 @@ MAX_Z = 7.0
 PATTERNS = (
     (
         {"oiii5007": 1, "oiii4959": 0.33, "hbeta": 0.2, "halpha": 0.8, "nii6583": 0.55, "nii6548": 0.18}
-        | {"sii6716": 0.22, "sii6731": 0.2, "oii3729": 0.35, "neiii3869": 0.1, "nev3426": 0.08, "oi6300": 0.08}
+        | {
+            "sii6716": 0.22,
+            "sii6731": 0.2,
+            "oii3729": 0.35,
+            "neiii3869": 0.1,
+            "nev3426": 0.08,
+            "oi6300": 0.08,
+        }
         | {"hgamma": 0.07},
         170.0,
         3500.0,
     ),
     (
         {"lya": 2.4, "nv": 0.6, "oi1304": 0.12, "siiv": 0.35, "civ": 1.3, "heii1640": 0.2, "oiii1663": 0.12}
-        | {"aliii": 0.08, "siiii": 0.15, "ciii": 0.45, "mgii": 0.55, "hdelta": 0.08, "hgamma": 0.2, "hbeta": 0.5}
+        | {
+            "aliii": 0.08,
+            "siiii": 0.15,
+            "ciii": 0.45,
+            "mgii": 0.55,
+            "hdelta": 0.08,
+            "hgamma": 0.2,
+            "hbeta": 0.5,
+        }
         | {"oiii5007": 0.18, "halpha": 1.6},
         1700.0,
         40_000.0,
@@ -54,7 +69,9 @@ def _pattern_transforms(size: int) -> Array:
 
 def _scores(observation: Observation) -> tuple[Array, Array]:
     """Velocity offsets from the given redshift, and the significance (2, offsets) of each pattern there."""
-    good = (observation.pixels == Pixel.USED) | ((observation.pixels == Pixel.EXCLUDED) & (observation.stated_ivar > 0))
+    good = (observation.pixels == Pixel.USED) | (
+        (observation.pixels == Pixel.EXCLUDED) & (observation.stated_ivar > 0)
+    )
     x, ivar = observation.x[good], 1 / observation.variance[good]
     cell = ((x - x[0]) / STEP_KMS + 0.5).astype(int)
     weight = np.bincount(cell, ivar)

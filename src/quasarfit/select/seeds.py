@@ -30,6 +30,7 @@ FAINT = 0.08  # lines with less of the strongest one's flux are left out of the 
 
 class Seed(NamedTuple):
     group: Group
+    copy: int
     gain: float  # in chi-square, to first order
     start: Start
 
@@ -93,10 +94,14 @@ def best_seeds(linear: Linearised, group: Group, count: int = 1) -> list[Seed]:
         start = _adapted(linear, response[:, best])
         for name in group:
             copy = layout.choice[name]
-            start.parameters.update({(name, copy, "velocity"): velocities[best], (name, copy, "log_sigma"): widths[best]})
+            start.parameters.update(
+                {(name, copy, "velocity"): velocities[best], (name, copy, "log_sigma"): widths[best]}
+            )
         for (name, line), total in zip(lines, flux, strict=True):
-            start.amplitudes[name, layout.choice[name], line] = max(amplitude[best], 0.05 * lead) * total / lead
-        seeds.append(Seed(group, float(gain[best]), start))
+            start.amplitudes[name, layout.choice[name], line] = (
+                max(amplitude[best], 0.05 * lead) * total / lead
+            )
+        seeds.append(Seed(group, layout.choice[group[0]], float(gain[best]), start))
         apart = np.hypot((velocities - velocities[best]) / np.exp(widths[best]), 2 * (widths - widths[best]))
         gain = np.where(apart < 1.8, -1, gain)
     return seeds

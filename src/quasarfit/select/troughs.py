@@ -59,7 +59,11 @@ def find_troughs(fit: Fit, depth: float) -> list[Trough]:
         for run in _runs(smooth[near] < EDGE_LEVEL):
             where, values, weight = x[near][run], ratio[near][run], ivar[near][run]
             deep = smooth[near][run] < LEVEL
-            if deep.sum() < 3 or np.ptp(where[deep]) < MIN_WIDTH_KMS or not centre - reach < where.mean() < centre + RED_REACH_KMS:
+            if (
+                deep.sum() < 3
+                or np.ptp(where[deep]) < MIN_WIDTH_KMS
+                or not centre - reach < where.mean() < centre + RED_REACH_KMS
+            ):
                 continue
             mean = values[deep] @ weight[deep] / weight[deep].sum()
             # The median keeps a pair of narrow lines, with clear flux between them, from counting.
@@ -98,6 +102,8 @@ def indices(fit: Fit, troughs: list[Trough], systemic: float) -> dict[str, float
                 counted[run] = speed[run] >= speed[run].min() + skipped
         values[name] = max(0.0, float((1 - ratio[counted] / LEVEL) @ width[counted]))
         level_error = 0.04 * ratio[counted] @ width[counted]  # of the unabsorbed flux
-        values[f"{name}_err"] = float(np.sqrt(width[counted] ** 2 @ (1 / ivar[counted]) + level_error**2)) / LEVEL
+        values[f"{name}_err"] = (
+            float(np.sqrt(width[counted] ** 2 @ (1 / ivar[counted]) + level_error**2)) / LEVEL
+        )
     fastest, slowest_edge = centre - min(t.low for t in own), centre - max(t.high for t in own)
     return values | {"civ_trough_vmin": slowest_edge, "civ_trough_vmax": fastest}

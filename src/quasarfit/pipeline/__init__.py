@@ -1,0 +1,27 @@
+"""The only place where the stages meet: one spectrum in, one result out."""
+
+from collections.abc import Iterable, Iterator
+
+from quasarfit.engine.problem import Job
+from quasarfit.errors import QuasarfitError
+from quasarfit.pipeline.row import identity, make_result
+from quasarfit.pipeline.search import find_fit
+from quasarfit.result import Result, failed_result
+from quasarfit.settings import Settings
+from quasarfit.spectrum import Spectrum
+
+
+def fit_job(spectrum: Spectrum, settings: Settings) -> Job[Result]:
+    try:
+        found = yield from find_fit(spectrum, settings)
+        return (yield from make_result(spectrum, settings, found))
+    except QuasarfitError as error:
+        return failed_result(str(error), **identity(spectrum))  # type: ignore[arg-type]
+
+
+def fit_spectra(spectra: Iterable[Spectrum], settings: Settings, device: str = "cpu") -> Iterator[Result]:
+    """Results in the order of the spectra, which are taken as they are needed."""
+    from quasarfit.engine import batch, executor  # these import JAX
+
+    jobs = (fit_job(spectrum, settings) for spectrum in spectra)
+    return map(executor.run, jobs) if device == "cpu" else batch.run_all(jobs, device)

@@ -1,0 +1,98 @@
+"""The first fit, in the frame of the redshift that the spectrum supports."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from quasarfit.engine.fit import Fit, Target
+from quasarfit.engine.layout import full_choice
+from quasarfit.engine.linear import Linearised
+from quasarfit.engine.problem import Job
+from quasarfit.engine.scope import make_scope
+from quasarfit.errors import FitError
+from quasarfit.model import Model
+from quasarfit.prepare.observation import Observation, reframe
+from quasarfit.select.grow import SEARCH_TOLERANCE, Record
+from quasarfit.select.redshift import guess_redshifts
+from quasarfit.spectrum import Pixel
+
+NEAR_THRESHOLD = 20.0
+FAR_THRESHOLD = 60.0
+RUNNER_UP_THRESHOLD = 25.0
+EXPLAINED = 0.5  # share of the misfit at the given redshift that another must remove to replace it
+LINE_THRESHOLD = 16.0  # and it needs two lines this plain
+BLOCK = 4  # pixels summed when fits are compared
+
+
+def first_fit(observation: Observation, model: Model, z: float) -> Job[Fit]:
+    """One copy of each component, and no outflow yet."""
+    spikes = observation.pixels == Pixel.CLIPPED
+    observation = reframe(observation, model, z).marked(spikes, Pixel.CLIPPED)
+    scope = make_scope(model, observation)
+    choice = full_choice(scope.coverage)
+    for name in scope.coverage.lines_of:
+        part = model.components[name]
+        choice[name] = min(part.most, 1) if part.kind in ("broad", "narrow") else 0
+    return Target.of(observation, scope, final=False).fit(choice, tolerance=SEARCH_TOLERANCE)
+
+
+def _advantage(fit: Fit, over: Fit) -> tuple[float, float]:
+    """How much better `fit` is on the pixels that both use, in chi-square by its own scatter; and the share
+    of the other's excess chi-square that this is."""
+    first = fit.target.observation
+    ivar = first.ivar * over.target.observation.used
+    starts = np.arange(0, len(ivar), BLOCK)
+    weight, *sums = np.add.reduceat([ivar, *(ivar * (first.y - one.model) for one in (fit, over))], starts, 1)
+    own, other = (np.sum(total[weight > 0] ** 2 / weight[weight > 0]) for total in sums)
+    count = max(np.count_nonzero(weight), 1)
+    return float((other - own) / max(1, own / count)), float(
+        (other - own) / max(other - count, other - own, 1)
+    )
+
+
+def _plain_lines(fit: Fit) -> int:
+    linear, strongest = (
+        Linearised(fit),
+        sorted(fit.layout.profiles.values(), key=lambda s: -np.sum(fit.weighted(s) ** 2)),
+    )
+    needed = LINE_THRESHOLD * np.median(fit.excess)
+    return sum(
+        linear.cost_of_losing(fit.layout.wiring.column[slots].tolist(), []) > needed
+        for slots in strongest[:4]
+    )
+
+
+def _fits_at(observation: Observation, model: Model, redshifts: list[float]) -> Job[list[Fit]]:
+    fits = []
+    for z in redshifts:
+        try:
+            fits.append((yield from first_fit(observation, model, z)))
+        except FitError:  # the model's range holds no data at this redshift
+            continue
+    return fits
+
+
+def framed_fit(observation: Observation, model: Model, record: Record) -> Job[Fit]:
+    if not model.refine_redshift or observation.z == 0:
+        return (yield from first_fit(observation, model, observation.z))
+    guesses = guess_redshifts(observation)
+    fit = yield from first_fit(observation, model, guesses.snapped)
+    for other in (yield from _fits_at(observation, model, guesses.near)):
+        if record.decide(
+            f"redshift {other.target.observation.z:.4f}", _advantage(other, fit)[0], NEAR_THRESHOLD
+        ):
+            fit = other
+    others = yield from _fits_at(observation, model, guesses.far)
+    if not others:
+        return fit
+    best = others[0]
+    for other in others[1:]:
+        best = other if _advantage(other, best)[0] > 0 else best
+    gain, explained = _advantage(best, fit)
+    if not record.decide(f"redshift {best.target.observation.z:.4f}", gain, FAR_THRESHOLD):
+        return fit
+    unique = all(_advantage(best, other)[0] > RUNNER_UP_THRESHOLD for other in others if other is not best)
+    clear = unique and explained > EXPLAINED and _plain_lines(best) >= 2
+    chosen = best if clear else fit
+    flags = chosen.target.observation.flags | {"z_replaced" if clear else "z_doubtful"}
+    return chosen.on(replace(chosen.target.observation, flags=flags))

@@ -1,0 +1,91 @@
+"""From a spectrum to its best fit: frame, absorption, growth, pruning, and the final fit on fine bins."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quasarfit.engine.fit import Fit, Target
+from quasarfit.engine.problem import Job
+from quasarfit.pipeline.frame import framed_fit
+from quasarfit.prepare.observation import Observation, observe
+from quasarfit.select.grow import SEARCH_TOLERANCE, Record, grow
+from quasarfit.select.outliers import outliers, sharp_spikes
+from quasarfit.select.prune import needless_continua, prune_lines
+from quasarfit.select.troughs import Trough, covering, find_troughs
+from quasarfit.settings import Settings
+from quasarfit.spectrum import Pixel, Spectrum
+
+FIRST_DEPTH, DEPTH = 0.22, 0.13  # of a trough under the one-Gaussian fit, and under the grown one
+MAX_TROUGH_ROUNDS = 4
+MAX_REWEIGHTINGS = 8
+
+
+class Found(NamedTuple):
+    fit: Fit
+    record: Record
+    troughs: list[Trough]
+    first: Fit | None = None  # with select="wavelet", the fit that was judged
+    wavelet: dict[str, Any] | None = None
+
+
+def find_fit(spectrum: Spectrum, settings: Settings) -> Job[Found]:
+    model, record, selecting = settings.model, Record(), settings.selection == "auto"
+    observation = observe(spectrum, model, settings.dust_law)
+    spikes = sharp_spikes(observation) if model.clip else np.zeros(len(observation.x), bool)
+    fit = yield from framed_fit(observation.marked(spikes, Pixel.CLIPPED), model, record)
+    fit, troughs = yield from _clean(fit, spikes, FIRST_DEPTH, final=False)
+    fit = yield from grow(fit, record, selecting)
+    if selecting:
+        fit = yield from prune_lines(fit, record)
+    fit, troughs = yield from _clean(fit, spikes, DEPTH, final=True)
+    if selecting and (dropped := needless_continua(fit, record)):
+        record.dropped, record.before_dropping = set(dropped), fit.start
+        fit = yield from fit.refit(dropped)
+    if model.loss == "logcosh":
+        fit = yield from minimise_logcosh(fit)
+    return Found(fit, record, troughs)
+
+
+def _clean(fit: Fit, spikes: NDArray[np.bool_], depth: float, final: bool) -> Job[tuple[Fit, list[Trough]]]:
+    """Mark troughs and outliers afresh and fit again. A trough pulls the fit down, so it shows by degrees."""
+    model, scope, troughs = fit.layout.model, fit.target.scope, []
+    for remaining in reversed(range(MAX_TROUGH_ROUNDS)):
+        before = observation = fit.target.observation
+        if model.troughs:
+            troughs = find_troughs(fit, min(depth, DEPTH) if troughs else depth)
+            observation = observation.marked(spikes, Pixel.CLIPPED).marked(
+                covering(observation, troughs), Pixel.TROUGH
+            )
+        if model.clip:
+            observation = observation.marked(spikes | outliers(fit.on(observation)), Pixel.CLIPPED)
+        if _too_little_left(observation, before):
+            observation, troughs = before, []
+        moved = np.count_nonzero((observation.pixels == Pixel.TROUGH) != (before.pixels == Pixel.TROUGH))
+        last = not remaining or moved <= max(5, 0.08 * np.count_nonzero(observation.pixels == Pixel.TROUGH))
+        if final and last:
+            fit = yield from Target.of(observation, scope, final=True).fit(fit.choice, fit.start)
+        elif (observation.pixels != before.pixels).any():
+            fit = yield from Target.of(observation, scope, final=False).fit(
+                fit.choice, fit.start, SEARCH_TOLERANCE
+            )
+        if last:
+            break
+    return fit, troughs
+
+
+def _too_little_left(observation: Observation, before: Observation) -> bool:
+    return bool(observation.used.sum() < max(30, 0.3 * before.used.sum()))
+
+
+def minimise_logcosh(fit: Fit) -> Job[Fit]:
+    """Reweighting each pixel by tanh(r) / r lowers the sum of log cosh(r) at every round."""
+    observation, loss = fit.target.observation, np.inf
+    for _ in range(MAX_REWEIGHTINGS):
+        r = np.abs(observation.y - fit.model) * np.sqrt(observation.ivar) * observation.noise_scale + 1e-9
+        previous, loss = loss, np.sum(np.logaddexp(r, -r) - np.log(2))
+        if previous - loss < 3e-4 * loss:
+            break
+        target = Target.of(observation, fit.target.scope, final=True, reweighting=np.tanh(r) / r)
+        fit = yield from target.fit(fit.choice, fit.start)
+    return fit

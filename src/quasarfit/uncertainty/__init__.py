@@ -1,0 +1,1 @@
+"""Errors: the linearised fit, Monte Carlo draws, and the doubt between models."""
