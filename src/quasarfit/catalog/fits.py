@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from quasarfit.catalog.rows import Block, Catalog
-from quasarfit.catalog.schema import Column
+from quasarfit.schema import Column
 
 CARD = 80
 RECORD = 2880
@@ -27,7 +27,7 @@ SPELT_OUT = str.maketrans(
 def write_fits(catalog: Catalog, stream: BinaryIO, keywords: Mapping[str, Any]) -> None:
     """Columns past the format's limit go on in further extensions, each of which repeats `id`."""
     stream.write(_header([("SIMPLE", True), ("BITPIX", 8), ("NAXIS", 0), ("EXTEND", True)]))
-    first, *others = catalog.columns
+    first, *others = map(_without_log_unit, catalog.columns)
     for number, start in enumerate(range(0, len(others), MAX_COLUMNS - 1), 1):
         name = "CATALOG" if number == 1 else f"CATALOG{number}"
         columns = [first, *others[start : start + MAX_COLUMNS - 1]]
@@ -88,15 +88,22 @@ def _ascii(text: str) -> str:
     return "".join(c if " " <= c <= "~" else ascii(c)[1:-1] for c in text.translate(SPELT_OUT))
 
 
+def _without_log_unit(column: Column) -> Column:
+    """astropy warns of each logarithmic TUNITn that it reads, so such a unit joins the description."""
+    if not column.unit.startswith(("log", "dex")):
+        return column
+    return column._replace(unit="", description=f"{column.description} [{column.unit}]")
+
+
 def _astropy_descriptions(columns: Sequence[Column]) -> Iterator[str]:
     """TOPCAT shows TCOMMn, but astropy takes descriptions only from this block of YAML."""
     yield "--BEGIN-ASTROPY-SERIALIZED-COLUMNS--"
     yield "datatype:"
     for column in columns:
         line = "- " + json.dumps({"name": column.name, "description": column.description})
-        pieces = [line[start : start + 70] for start in range(0, len(line), 70)]
-        yield from (piece + "\\" for piece in pieces[:-1])
-        yield pieces[-1]
+        *continued, last = (line[start : start + 70] for start in range(0, len(line), 70))
+        yield from (piece + "\\" for piece in continued)
+        yield last
     yield "meta: {__serialized_columns__: {}}"
     yield "--END-ASTROPY-SERIALIZED-COLUMNS--"
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from quasarfit.catalog.schema import Column
 from quasarfit.result import Value
+from quasarfit.schema import Column
 
 Block = dict[str, NDArray[Any]]  # column name to its values in some rows; text has dtype object
 

@@ -4,6 +4,7 @@ Each thread of a Dask worker hands its tasks to a worker process of our own, as 
 crash takes no neighbouring task with it, and the cluster needs no particular thread settings.
 """
 
+import logging
 import threading
 import time
 from collections import deque
@@ -21,10 +22,13 @@ _this_thread = threading.local()
 
 
 def connect(address: str) -> Any:
+    """The command line's client."""
     try:
         from distributed import Client
     except ImportError as error:
         raise RunError("--scheduler needs Dask: pip install 'quasarfit[cluster]'.") from error
+    for name in ("distributed", "distributed.client"):  # they log tracebacks of faults that we report
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

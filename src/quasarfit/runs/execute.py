@@ -9,7 +9,6 @@ from hashlib import sha256
 from pathlib import Path
 
 from quasarfit import __version__
-from quasarfit.catalog.schema import columns
 from quasarfit.errors import ModelError, ReadError, RunError
 from quasarfit.readers import ReadOptions, count_spectra, find_files, input_fingerprint
 from quasarfit.runs import folder, parts
@@ -21,6 +20,7 @@ from quasarfit.runs.resources import Resources
 from quasarfit.runs.stored import Run
 from quasarfit.runs.tally import Tally, tally
 from quasarfit.runs.work import Fitter, Fitting, pipeline_fitter
+from quasarfit.schema import columns
 from quasarfit.settings import Settings
 
 Progress = Callable[[int, int], None]  # spectra finished, spectra in all

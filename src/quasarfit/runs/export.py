@@ -38,7 +38,7 @@ def export(run: Run, file: str | os.PathLike[str] | None = None, format: str | N
         elif format == "dr16q":
             from quasarfit.catalog.dr16q import Dr16q
 
-            write_fits(Dr16q(run, run.record["settings"]["model"]), stream, _keywords(run))
+            write_fits(Dr16q(run, run.record["settings"]["model"]["lines"]), stream, _keywords(run))
         else:
             from quasarfit.catalog.arrow import write_csv, write_parquet
 

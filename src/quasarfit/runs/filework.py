@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from quasarfit.catalog.rows import Layout
-from quasarfit.catalog.schema import columns
 from quasarfit.errors import RunError
 from quasarfit.readers import ReadFailure, ReadOptions, read_file
 from quasarfit.readers.registry import is_registered
@@ -20,6 +19,7 @@ from quasarfit.runs.ledger import Source
 from quasarfit.runs.schedule import Step
 from quasarfit.runs.shards import shard_record, write_shard
 from quasarfit.runs.work import Fitting, death_message
+from quasarfit.schema import columns
 from quasarfit.spectrum import Spectrum
 
 SAVE_SECONDS = 7.0  # the most work that a kill can cost, beyond the spectrum in hand

@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
 from quasarfit.catalog.rows import Layout, distinct_id
-from quasarfit.catalog.schema import Column, columns
 from quasarfit.catalog.table import astropy_table
 from quasarfit.readers import ReadFailure
 from quasarfit.result import Result, failed_result
 from quasarfit.runs.resources import Resources
 from quasarfit.runs.work import Fitter, Fitting, death_message, pipeline_fitter
+from quasarfit.schema import Column, columns
 from quasarfit.settings import Settings
 from quasarfit.spectrum import Spectrum
 

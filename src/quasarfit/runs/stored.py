@@ -15,13 +15,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from quasarfit.catalog.rows import Block, Layout, Rows
-from quasarfit.catalog.schema import Column
 from quasarfit.catalog.table import astropy_table
 from quasarfit.errors import RunError
 from quasarfit.result import Result
 from quasarfit.runs import folder
 from quasarfit.runs.ledger import Ledger
 from quasarfit.runs.shards import shard_results, shard_rows
+from quasarfit.schema import Column
 from quasarfit.settings import Settings
 
 if TYPE_CHECKING:
