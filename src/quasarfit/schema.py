@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from quasarfit.errors import ModelError
 from quasarfit.model import Model
-from quasarfit.model.lines import MAIN_LINES
+from quasarfit.model.lines import FAINT_LINES, MAIN_LINES
 from quasarfit.settings import Settings
 
 MAX_COLUMNS = 999  # of a FITS table
@@ -120,7 +120,7 @@ def _measured(model: Model) -> Iterator[tuple[str, str, str]]:
         )
     for line, broad in model_profiles(model):
         prefix, what = line_prefix(model, line, broad), f"{'broad' if broad else 'narrow'} {line}"
-        parts = [(prefix, what, EVERY_LINE)]
+        parts = [(prefix, what, EVERY_LINE[:3] if line in FAINT_LINES else EVERY_LINE)]
         if broad and line in MAIN_LINES:
             near = f"the components of {what} within {model.measure.systemic_kms:g} km/s of systemic"
             parts = [(prefix, what, tuple(QUANTITIES)), (f"{prefix}_systemic", near, PART_OF_A_LINE)]

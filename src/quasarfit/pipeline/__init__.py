@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from quasarfit.engine.problem import Job
 from quasarfit.errors import QuasarfitError
-from quasarfit.pipeline.row import identity, make_result
+from quasarfit.pipeline.row import column_sets, identity, make_result
 from quasarfit.pipeline.search import find_fit
 from quasarfit.result import Result, failed_result
 from quasarfit.settings import Settings
@@ -16,12 +16,14 @@ def fit_job(spectrum: Spectrum, settings: Settings) -> Job[Result]:
         found = yield from find_fit(spectrum, settings)
         return (yield from make_result(spectrum, settings, found))
     except QuasarfitError as error:
-        return failed_result(str(error), **identity(spectrum))  # type: ignore[arg-type]
+        failed = failed_result(str(error))
+        return Result(failed.values | identity(spectrum), column_sets(settings)[0])
 
 
 def fit_spectra(spectra: Iterable[Spectrum], settings: Settings, device: str = "cpu") -> Iterator[Result]:
     """Results in the order of the spectra, which are taken as they are needed."""
     from quasarfit.engine import batch, executor  # these import JAX
 
+    column_sets(settings)  # a model with too many columns stops here, not once for each spectrum
     jobs = (fit_job(spectrum, settings) for spectrum in spectra)
     return map(executor.run, jobs) if device == "cpu" else batch.run_all(jobs, device)

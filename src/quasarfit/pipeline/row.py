@@ -37,7 +37,7 @@ def identity(spectrum: Spectrum) -> dict[str, Value]:
 
 
 @lru_cache(maxsize=8)
-def _column_sets(settings: Settings) -> tuple[frozenset[str], frozenset[str]]:
+def column_sets(settings: Settings) -> tuple[frozenset[str], frozenset[str]]:
     """All names, and those of fluxes."""
     every = columns(settings)
     return frozenset(c.name for c in every), frozenset(c.name for c in every if c.unit == FLUX)
@@ -49,7 +49,7 @@ def _first(values: Values) -> Numbers:
 
 def make_result(spectrum: Spectrum, settings: Settings, found: Found) -> Job[Result]:
     fit, observation = found.fit, found.fit.target.observation
-    names, fluxes = _column_sets(settings)
+    names, fluxes = column_sets(settings)
     covariance = Covariance(fit)
     findings = examine(fit, covariance)
     systemic = float(systemic_velocity(Variations.of(fit), findings)[0])
