@@ -13,7 +13,7 @@ from quasarfit.readers.names import parse_name, squash
 from quasarfit.spectrum import Array
 
 if TYPE_CHECKING:
-    from quasarfit.catalog.schema import Column
+    from quasarfit.schema import Column
 
 Rows = NDArray[np.intp]
 KEYS = ("id", "file")

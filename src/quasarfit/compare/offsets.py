@@ -8,7 +8,7 @@ import numpy as np
 from quasarfit.spectrum import Array
 
 if TYPE_CHECKING:
-    from quasarfit.catalog.schema import Column
+    from quasarfit.schema import Column
 
 NMAD_FACTOR = 1.4826  # makes the median absolute deviation of a Gaussian its sigma
 PLACEHOLDERS = (-999.0, -9999.0, -99999.0)
@@ -16,7 +16,7 @@ PLACEHOLDERS = (-999.0, -9999.0, -99999.0)
 LOGARITHMIC = re.compile(r"(^|_)log_")
 # Quantities that can be negative, or for which 0 is a measurement: they have no logarithm.
 SIGNED = re.compile(
-    r"(^|_)(z|ebv|slope|curvature|shift|blueshift|peak|velocity|v\d+|h3|h4|metallicity|fraction|bi|ai|misfit)(_|$)"
+    r"(^|_)(z|ebv|slope|curvature|shift|blueshift|peak|velocity|vmin|vmax|h3|h4|metallicity|fraction|bi|ai|misfit)(_|$)"
 )
 # Logarithms of a luminosity or a mass, where other catalogues write 0 or -1 for "not measured".
 LOGARITHM_ABOVE_ZERO = re.compile(r"(^|_)log_(l|mbh)")

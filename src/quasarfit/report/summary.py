@@ -44,7 +44,7 @@ def with_error(value: float | None, error: float | None = None) -> str:
     power = math.floor(math.log10(max(abs(value), error)))
     if not -5 < power < 6:
         return f"({with_error(value / 10.0**power, error / 10.0**power)})e{power}"
-    places = min(1 - math.floor(math.log10(error)), 7)
+    places = min(1 - math.floor(math.log10(float(f"{error:.2g}"))), 7)
     return " ± ".join(f"{round(x, places):z.{max(places, 0)}f}" for x in (value, error))
 
 

@@ -199,11 +199,15 @@ def misfit_spans(result: Result) -> list[Span]:
 
 
 def ranked_lines(result: Result) -> list[dict[str, Any]]:
-    """The lines worth naming, in the order in which they claim room: main ones, then the brightest."""
+    """The lines worth naming, in the order in which they claim room: the best known, then the brightest."""
 
-    def rank(line: dict[str, Any]) -> tuple[bool, float]:
+    def rank(line: dict[str, Any]) -> tuple[bool, bool, float]:
         fluxes = number(result, f"{line['name']}_broad_flux"), number(result, f"{line['name']}_flux")
-        return not line.get("main"), -sum(flux for flux in fluxes if flux > 0)
+        return (
+            not line.get("main"),
+            line["label"] not in USUAL_LINES,
+            -sum(flux for flux in fluxes if flux > 0),
+        )
 
     lines = result.details.get("lines", ())
     return sorted((line for line in lines if line.get("main") or line.get("detected")), key=rank)

@@ -100,7 +100,7 @@ function listFailures() {
 }
 
 function drawOverview() {
-  const logAxis = (text) => ({ type: "log", title: { text }, minorloglabels: "complete" });
+  const logAxis = (text) => ({ type: "log", title: { text }, minorloglabels: "complete", tickangle: 0, nticks: 7 });
   const quality = chartLayout(logAxis("S/N per pixel"), logAxis("χ² / dof"));
   const unity = (low, high) => [guide([Math.max(low, 0.1), high], [1, 1])];
   drawScatter("chart-quality", numbersOf("snr"), numbersOf("chi2_red"), quality, unity);
