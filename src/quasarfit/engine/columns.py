@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from quasarfit.engine.problem import CONTINUUM_PARAMETERS, LINE_UNIT_KMS, Axis, Wiring
+from quasarfit.engine.problem import (
+    AGN_PARAMETERS,
+    CONTINUUM_PARAMETERS,
+    HOST_PARAMETERS,
+    LINE_UNIT_KMS,
+    Axis,
+    Wiring,
+)
 from quasarfit.engine.profiles import PARAMETERS, Shapes, hermite_series, profile
 from quasarfit.model.banks import WIDTH_STEP, Bank
 from quasarfit.physics.constants import C_KMS
@@ -20,7 +27,7 @@ TAP_WEIGHTS = np.linalg.inv(np.vander(TAPS, increasing=True).T) * np.array([1, 1
 
 
 def physical(xp: ModuleType, wiring: Wiring, theta: Any) -> tuple[Any, Any]:
-    """The continuum's parameters (..., 7), and those of each family, then each line (..., F + E, 5)."""
+    """The CONTINUUM_PARAMETERS (..., 10), and those of each family, then each line (..., F + E, 5)."""
     padded = xp.concatenate([theta, xp.zeros_like(theta[..., :1])], axis=-1)
     q = wiring.offset + padded[..., wiring.index]
     n = len(CONTINUUM_PARAMETERS)
@@ -32,6 +39,11 @@ def continuum_factor(xp: ModuleType, axis: Axis, q: Any) -> Any:
     past_break = (axis.x / C_KMS - q[..., 6:7]) / BREAK_WIDTH
     ramp = (past_break + xp.sqrt(past_break**2 + 1)) * (BREAK_WIDTH / 2)
     return xp.exp(q[..., :5] @ axis.features + q[..., 5:6] * ramp)
+
+
+def host_factor(xp: ModuleType, axis: Axis, q: Any) -> Any:
+    """(..., N): what multiplies the starlight."""
+    return xp.exp(q[..., len(AGN_PARAMETERS) :] @ axis.features[: len(HOST_PARAMETERS)])
 
 
 def _interpolate(xp: ModuleType, bank: Bank, x: Any, variance: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quasarfit.engine.columns import continuum_factor, line_values, physical, template_values
+from quasarfit.engine.columns import continuum_factor, host_factor, line_values, physical, template_values
 from quasarfit.engine.layout import Choice, Key, Layout, make_layout
 from quasarfit.engine.priors import make_priors
 from quasarfit.engine.problem import CONTINUUM_PARAMETERS, Axis, Job, Problem, Request, Solution, Status
@@ -188,6 +188,7 @@ class Fit:
             if own.any():
                 hermite = layout.shapes.stellar_hermite and family.name == "host"
                 values = own @ (template_values(np, family.bank, axis, q, hermite) * envelope)
+                values *= host_factor(np, axis, q_continuum) if family.name == "host" else 1
                 parts[family.part] = parts.get(family.part, 0) + values
         for name in layout.coverage.lines_of if lines else ():
             slots = np.array([i for i in layout.slots_of.get(name, ()) if raw[i]], int)

@@ -4,17 +4,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from quasarfit.engine.columns import continuum_factor, line_values, physical, template_values
+from quasarfit.engine.columns import continuum_factor, host_factor, line_values, physical, template_values
 from quasarfit.engine.problem import CONTINUUM_PARAMETERS, Problem
 from quasarfit.engine.profiles import PARAMETERS, Shapes
 from quasarfit.model.banks import Bank
 
 
 def jacobian(problem: Problem, banks: tuple[Bank, ...], shapes: Shapes, theta: Array, raw: Array) -> Array:
-    """(R + P + 1, N): the raw columns, d model / d theta for raw amplitudes `raw`, and the residual.
-
-    The last family is the host whenever `shapes.stellar_hermite` is set.
-    """
+    """(R + P + 1, N): the raw columns, d model / d theta for raw amplitudes `raw`, and the residual."""
     axis, wiring = problem.axis, problem.wiring
     dtype = axis.x.dtype
     q_continuum, q_rows = (q.astype(dtype) for q in physical(jnp, wiring, theta))
@@ -26,11 +23,16 @@ def jacobian(problem: Problem, banks: tuple[Bank, ...], shapes: Shapes, theta: A
     level = (raw[:used, None] * axis.basis).sum(axis=0)
     factor, linear = jax.linearize(lambda q: continuum_factor(jnp, axis, q), q_continuum)
     blocks = [axis.basis * factor]
-    slopes = [jax.vmap(linear)(jnp.eye(len(q_continuum), dtype=dtype)) * level]
+    identity = jnp.eye(len(q_continuum), dtype=dtype)
+    slopes = [jax.vmap(linear)(identity) * level]
     targets = [routes[: len(CONTINUUM_PARAMETERS)]]
 
     for f, (bank, envelope) in enumerate(zip(banks, axis.envelopes, strict=True)):
-        hermite = shapes.stellar_hermite and f == len(banks) - 1
+        is_host = shapes.host and f == len(banks) - 1
+        hermite = is_host and shapes.stellar_hermite
+        if is_host:
+            factor, tilted = jax.linearize(lambda q: host_factor(jnp, axis, q), q_continuum)
+            envelope = envelope * factor
         free = 4 if hermite else 2
         values, linear = jax.linearize(
             lambda q, bank=bank, hermite=hermite: template_values(jnp, bank, axis, q, hermite), q_rows[f]
@@ -38,6 +40,8 @@ def jacobian(problem: Problem, banks: tuple[Bank, ...], shapes: Shapes, theta: A
         blocks.append(values * envelope)
         scaled = raw[used : used + len(blocks[-1]), None] * envelope
         used += len(blocks[-1])
+        if is_host:
+            slopes[0] += jax.vmap(tilted)(identity) * ((values * scaled).sum(axis=0) / factor)
         directions = jnp.eye(len(PARAMETERS), dtype=dtype)
         slopes += [(linear(directions[k]) * scaled).sum(axis=0)[None] for k in range(free)]
         targets.append(row_routes[f, :free])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quasarfit.engine.problem import CONTINUUM_PARAMETERS, Wiring
+from quasarfit.engine.problem import AGN_PARAMETERS, HOST_PARAMETERS, Wiring
 from quasarfit.engine.profiles import PARAMETERS, Shapes
 from quasarfit.engine.scope import IRON_SLOTS, MIX_SLOPES, Coverage, line_positions
 from quasarfit.model import Component, Host, Model, Parameter
@@ -26,7 +26,7 @@ Choice = Mapping[
 ]  # copies of each component; 0 or 1 for each family's part, "continuum" and "curvature"
 
 # (line components, nonlinear parameters) for which code is compiled; a fit takes the first that holds it.
-SIZES = ((32, 28), (48, 32), (64, 32), (80, 44), (128, 64), (256, 128), (400, 400), (400, 2048))
+SIZES = ((32, 28), (48, 32), (64, 36), (84, 48), (128, 64), (256, 128), (400, 400), (400, 2048))
 SHAPE_KEYS = {"gauss_hermite": ("h3", "h4"), "voigt": ("lorentz",)}
 
 
@@ -135,7 +135,11 @@ def _parameters(model: Model) -> dict[tuple[str, str], Parameter]:
         continuum.slope_change if broken else zero,
         between(*(to_x([knee.start, knee.min, knee.max]) / C_KMS), knee.prior) if broken else zero,
     )
-    return found | {("continuum", key): value for key, value in zip(CONTINUUM_PARAMETERS, own, strict=True)}
+    bends = [between(0, -0.5, 0.5, sigma) for sigma in model.host.bend] + [zero] * 2
+    found |= {
+        ("host", key): value for key, value in zip(HOST_PARAMETERS, (model.host.tilt, *bends), strict=False)
+    }
+    return found | {("continuum", key): value for key, value in zip(AGN_PARAMETERS, own, strict=True)}
 
 
 class _Router:
@@ -186,7 +190,8 @@ def _layout(coverage: Coverage, items: tuple[tuple[str, int], ...]) -> Layout:
     router = _Router(model, choice)
     n_basis = {"linear": 2, "powerlaw_mix": len(MIX_SLOPES)}.get(model.continuum.kind, 1)
     keys: list[Key | None] = [("continuum", i, "") if choice["continuum"] else None for i in range(n_basis)]
-    routes = [router.route("continuum", 0, key) for key in CONTINUUM_PARAMETERS]
+    routes = [router.route("continuum", 0, key) for key in AGN_PARAMETERS]
+    routes += [router.route("host", 0, key) for key in HOST_PARAMETERS]
     for family in coverage.families:
         keys += _family_keys(family, coverage, choice)
         routes += [router.route(family.part, 0, key) for key in PARAMETERS]
@@ -211,7 +216,12 @@ def _layout(coverage: Coverage, items: tuple[tuple[str, int], ...]) -> Layout:
         signed,
     )
     profiles = {part.profile for part in model.components.values()}
-    stellar_hermite = "host" in coverage.family_names and model.host.hermite > 0
-    shapes = Shapes("gauss_hermite" in profiles, bool(profiles & {"voigt", "lorentzian"}), stellar_hermite)
+    host = "host" in coverage.family_names
+    shapes = Shapes(
+        "gauss_hermite" in profiles,
+        bool(profiles & {"voigt", "lorentzian"}),
+        host,
+        host and model.host.hermite > 0,
+    )
     free = tuple(free for _, free in router.free.values())
     return Layout(coverage, choice, free, size, tuple(keys), first_line, wiring, shapes)

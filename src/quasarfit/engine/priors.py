@@ -19,7 +19,15 @@ from quasarfit.spectrum import Array
 
 Row = tuple[dict[int, float], float]  # sum of coefficient x raw amplitude = 0 ± sigma
 
-REACH = {"log_sigma": 0.4, "slope": 0.7, "slope_change": 0.7, "break": 0.08, "reddening": 0.1, "lorentz": 0.4}
+REACH = {
+    "log_sigma": 0.4,
+    "slope": 0.7,
+    "tilt": 0.5,
+    "slope_change": 0.7,
+    "break": 0.08,
+    "reddening": 0.1,
+    "lorentz": 0.4,
+}
 # How far a component may differ from the one that it follows: all copies together, and each on its own.
 FOLLOW_LOG_SIGMA = (0.2, 0.1)
 FOLLOW_VELOCITY = (0.05, 0.04)  # of the starting FWHM

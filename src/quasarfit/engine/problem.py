@@ -11,7 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 from quasarfit.engine.profiles import Shapes
 from quasarfit.model.banks import Bank
 
-CONTINUUM_PARAMETERS = ("slope", "curve2", "curve3", "curve4", "reddening", "slope_change", "break")
+AGN_PARAMETERS = ("slope", "curve2", "curve3", "curve4", "reddening", "slope_change", "break")
+HOST_PARAMETERS = ("tilt", "bend2", "bend3")  # dust and flux calibration, as a factor on the starlight
+CONTINUUM_PARAMETERS = AGN_PARAMETERS + HOST_PARAMETERS
 LINE_UNIT_KMS = 1000.0  # an amplitude of 1 is a flux of one unit of the spectrum over this velocity
 
 
@@ -29,7 +31,7 @@ class Wiring(NamedTuple):
     """How parameters and amplitudes reach the columns."""
 
     index: Any  # (Q,) the entry of theta that each physical parameter adds to its offset; P for none
-    offset: Any  # (Q,) Q = 7 for the continuum, then 5 for each family and for each line component
+    offset: Any  # (Q,) Q = 10 for the continua, then 5 for each family and for each line component
     centre: Any  # (E,) x of each line at rest
     column: Any  # (R,) the amplitude that each raw column takes: its own, or that of the one it is tied to
     weight: Any  # (R,) the ratio to that amplitude; 0 in an unused slot

@@ -11,10 +11,11 @@ PARAMETERS = ("velocity", "log_sigma", "h3", "h4", "lorentz")
 
 
 class Shapes(NamedTuple):
-    """Which departures from a Gaussian any line of a fit has; the others are not compiled."""
+    """Which of the costlier features a fit has; the others are not compiled."""
 
     hermite: bool = False
     voigt: bool = False
+    host: bool = False  # the last family is starlight
     stellar_hermite: bool = False
 
 

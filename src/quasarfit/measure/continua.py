@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quasarfit.engine.columns import continuum_factor, template_values
+from quasarfit.engine.columns import continuum_factor, host_factor, template_values
 from quasarfit.measure.variations import Values, Variations
 from quasarfit.physics.constants import C_KMS, FWHM_PER_SIGMA
 from quasarfit.physics.velocity import to_x
@@ -28,7 +28,9 @@ def templates_at(variations: Variations, x: Array, parts: tuple[str, ...]) -> di
         slots = fit.layout.slots_of.get(family.name)
         if slots and family.part in parts:
             columns = template_values(np, family.bank, axis, fit.physical[1][f], False) * axis.envelopes[f]
-            found[family.part] = found.get(family.part, 0) + variations.raw[:, slots] @ columns[: len(slots)]
+            level = variations.raw[:, slots] @ columns[: len(slots)]
+            level *= host_factor(np, axis, variations.physical[0]) if family.name == "host" else 1
+            found[family.part] = found.get(family.part, 0) + level
     return found
 
 
@@ -73,8 +75,9 @@ def _host(variations: Variations) -> Values:
         return {}
     family, light, q = layout.coverage.families[-1], variations.raw[:, slots], variations.family("host")
     total = light.sum(axis=1)  # each population is 1 at 5100 Å
+    axis = variations.fit.target.scope.axis(to_x([5100.0]), np.zeros(1), np.float64, envelopes=False)
     return {
-        "host_5100": total,
+        "host_5100": total * host_factor(np, axis, variations.physical[0])[:, 0],
         "host_velocity": q[:, 0],
         "host_sigma": np.exp(q[:, 1]),
         "host_log_age": 9 + light @ np.log10(family.age_gyr) / total,

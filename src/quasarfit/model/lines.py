@@ -13,11 +13,36 @@ MAIN_LINES = ("halpha", "hbeta", "mgii", "civ")  # those that give a mass
 
 # Lines fitted for their neighbours' sake. The catalogue gives only their strengths: they share their
 # kinematics with stronger lines, and a FITS table has room for only so many columns.
-FAINT_LINES = frozenset(
-    ("siii1263", "cii1335", "oiv1402", "niv1486", "niv1718", "niii1750", "siii1817", "feiii2080", "alii2670")
-) | frozenset(
-    ("hei3188", "nev3346", "hei3889", "neiii3967", "sii4069", "hei4471", "ni5199", "oi6364", "nii6548", "hei7065")
-) | frozenset(("oii7330", "siii9069", "paepsilon", "oi11287", "oiii4959", "oii3726", "sii6731"))
+FAINT_LINES = (
+    frozenset(
+        (
+            "siii1263",
+            "cii1335",
+            "oiv1402",
+            "niv1486",
+            "niv1718",
+            "niii1750",
+            "siii1817",
+            "feiii2080",
+            "alii2670",
+        )
+    )
+    | frozenset(
+        (
+            "hei3188",
+            "nev3346",
+            "hei3889",
+            "neiii3967",
+            "sii4069",
+            "hei4471",
+            "ni5199",
+            "oi6364",
+            "nii6548",
+            "hei7065",
+        )
+    )
+    | frozenset(("oii7330", "siii9069", "paepsilon", "oi11287", "oiii4959", "oii3726", "sii6731"))
+)
 
 LINES: dict[str, Line] = {
     "lya": Line("Lyα", 1215.67),

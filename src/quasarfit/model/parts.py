@@ -202,6 +202,8 @@ class Host(Kinematic):
     members: int = Field(10, ge=1, le=64)
     min_age_gyr: float = Field(0.1, ge=0)
     max_z: PositiveFloat = 1.2
+    tilt: Parameter = between(0, 0, 0)
+    bend: tuple[PositiveFloat, ...] = Field((), max_length=2)
     hermite: float = Field(0.0, ge=0, le=0.5)
 
 
