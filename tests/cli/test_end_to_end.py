@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from astropy.table import Table
+from threadpoolctl import threadpool_info
 
 import quasarfit as qf
 from quasarfit.cli import run_command
@@ -45,7 +46,9 @@ def test_workers_give_the_same_catalogue(example, tmp_path):
 
 
 def test_python_gives_the_same_result(example):
+    threads = {pool["filepath"]: pool["num_threads"] for pool in threadpool_info()}
     result = qf.fit(qf.read(qf.example_files()[0])[0])
+    assert threads.items() <= {pool["filepath"]: pool["num_threads"] for pool in threadpool_info()}.items()
     stored = qf.open(example)[result["id"]]
     assert set(result.values) <= stored.columns  # nothing measured is missing from the schema
     assert result["log_mbh"] == pytest.approx(stored["log_mbh"], abs=1e-4)

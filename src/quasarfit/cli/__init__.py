@@ -14,8 +14,9 @@ INTERRUPTED = 130
 
 
 def main() -> None:
-    from quasarfit.runs.threads import ONE_THREAD
+    from quasarfit.runs.threads import GC_THRESHOLD, ONE_THREAD
 
+    gc.set_threshold(GC_THRESHOLD)
     os.environ.update(ONE_THREAD)  # before NumPy or JAX is loaded
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal without Greek letters

@@ -1,6 +1,6 @@
 """Run folders: fitting many spectra into one, resuming it, and reading it back."""
 
-TYPE_CHECKING = False  # as in the package's own __init__: `quasarfit --help` passes through here
+TYPE_CHECKING = False  # type checkers know the name; importing `typing` would slow `quasarfit --help`
 if TYPE_CHECKING:
     from quasarfit.runs.stored import Run, open_run
 

@@ -1,4 +1,4 @@
-"""One thread a process. The matrices of a fit are too small to share, and idle threads spin."""
+"""Settings for a process of our own. It has one thread: the matrices of a fit are too small to share."""
 
 ONE_THREAD = dict.fromkeys(
     [
@@ -10,6 +10,8 @@ ONE_THREAD = dict.fromkeys(
     ],
     "1",
 )
+
+GC_THRESHOLD = 20_000  # at Python's 700, collections take a tenth of the time to import JAX
 
 
 def worker_environment(device: str) -> dict[str, str]:

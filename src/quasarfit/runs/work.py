@@ -3,7 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
+from typing import Any
 
 from quasarfit.readers import ReadFailure
 from quasarfit.result import Result, failed_result
@@ -18,7 +20,16 @@ def pipeline_fitter(spectra: Iterable[Spectrum], settings: Settings, device: str
     """The real pipeline. Only a process that calls this loads JAX."""
     from quasarfit.pipeline import fit_spectra
 
-    return fit_spectra(spectra, settings, device)
+    with _thread_pools().limit(limits=1):  # for the user's own process, which was not started with one thread
+        yield from fit_spectra(spectra, settings, device)
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401 - JAX's LAPACK, which must be loaded to be found
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def death_message(cause: str) -> str:

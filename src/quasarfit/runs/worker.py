@@ -4,6 +4,7 @@ It is a fresh interpreter, not a `multiprocessing` child: that would run the cal
 could not be given its own environment.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -15,7 +16,7 @@ from typing import IO, Any
 
 from quasarfit.errors import QuasarfitError, RunError
 from quasarfit.runs.schedule import Finished, Step, Work, WorkerDied
-from quasarfit.runs.threads import worker_environment
+from quasarfit.runs.threads import GC_THRESHOLD, worker_environment
 
 # Ctrl-C reaches the whole process group, and is the parent's to deal with.
 BOOTSTRAP = (
@@ -40,6 +41,7 @@ def events(work: Work, items: list[Any]) -> Iterator[Step | Finished]:
 
 def serve() -> None:
     """Do tasks from standard input until the parent closes it, or dies."""
+    gc.set_threshold(GC_THRESHOLD)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not enter the replies
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
