@@ -9,7 +9,6 @@ from quasarfit.model import Model
 from quasarfit.model.lines import FAINT_LINES, MAIN_LINES
 from quasarfit.settings import Settings
 
-MAX_COLUMNS = 999  # of a FITS table
 KMS, FLUX, LOG_L, LOG_MASS = "km/s", "erg/(s cm2)", "log(erg/s)", "log(solMass)"
 
 
@@ -158,11 +157,6 @@ def _columns(model: Model) -> tuple[Column, ...]:
         for needed in (recipe.luminosity, f"{recipe.line}_broad_fwhm"):
             if needed not in names:
                 raise ModelError(f"measure.recipes, {recipe.name}: the catalogue has no column {needed}.")
-    if len(found) > MAX_COLUMNS:
-        raise ModelError(
-            f"The model needs {len(found)} columns, and a FITS table holds {MAX_COLUMNS}. Each line takes "
-            f"{2 * len(EVERY_LINE)}: leave some out with drop_lines."
-        )
     return tuple(found)
 
 

@@ -24,6 +24,6 @@ def fit_spectra(spectra: Iterable[Spectrum], settings: Settings, device: str = "
     """Results in the order of the spectra, which are taken as they are needed."""
     from quasarfit.engine import batch, executor  # these import JAX
 
-    column_sets(settings)  # a model with too many columns stops here, not once for each spectrum
+    column_sets(settings)  # a recipe that names no column stops here, not once for each spectrum
     jobs = (fit_job(spectrum, settings) for spectrum in spectra)
     return map(executor.run, jobs) if device == "cpu" else batch.run_all(jobs, device)

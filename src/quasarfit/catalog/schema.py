@@ -1,2 +1,0 @@
-from quasarfit.schema import Column as Column
-from quasarfit.schema import columns as columns

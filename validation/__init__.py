@@ -1,0 +1,1 @@
+"""Commands that reproduce the accuracy figures of docs/validation.md."""
