@@ -41,4 +41,9 @@ def make_settings(
         raise ModelError(f"Option {explain(error)}") from None
     if (settings.keep_draws or settings.cold_draws) and settings.errors != "mc":
         raise ModelError("Draws are made only with --errors mc.")
+    if settings.selection == "wavelet" and not any(p.max_count for p in settings.model.components.values()):
+        raise ModelError(
+            f"--select wavelet has nothing to choose in the model {settings.model.name}: give a broad or an "
+            "outflow component a max_count, or use --model amaru."
+        )
     return settings

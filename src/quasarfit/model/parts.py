@@ -105,6 +105,19 @@ KIND_DEFAULTS = {
 }
 
 
+class WaveletBounds(Part):
+    """How a component's bounds change under select = "wavelet" (AMARU's Table 1).
+
+    high_z_factor: widens the velocity's bounds above z = 1.
+    pair_max_fwhm, pair_reach: once there are two copies, a further limit on their widths, and how far they
+        may move from the velocity of the single one (with a host, and without).
+    """
+
+    high_z_factor: float = Field(1.0, gt=0, le=10)
+    pair_max_fwhm: PositiveFloat | None = None
+    pair_reach: tuple[PositiveFloat, PositiveFloat] | None = None
+
+
 class Component(Kinematic):
     """Lines that share one velocity, width and shape, in `count` independent copies."""
 
@@ -117,6 +130,7 @@ class Component(Kinematic):
     h3: Parameter = between(0, -0.2, 0.2)
     h4: Parameter = between(0, -0.2, 0.2)
     lorentz: Parameter = between(0.3, 0, 1)
+    wavelet: WaveletBounds = WaveletBounds()
 
     @model_validator(mode="before")
     @classmethod
@@ -135,6 +149,8 @@ class Component(Kinematic):
     def _consistent(self) -> Self:
         if self.max_count is not None and self.max_count < self.count:
             raise ValueError(f"max_count ({self.max_count}) is below count ({self.count})")
+        if (self.wavelet.pair_max_fwhm or np.inf) <= self.fwhm.min and not self.fwhm.fixed:
+            raise ValueError(f"wavelet.pair_max_fwhm must be above the min of fwhm ({self.fwhm.min:g})")
         if len(set(self.lines)) < len(self.lines):
             raise ValueError("lines names a line twice")
         _require_within(self.lorentz, "lorentz", 0, 1)

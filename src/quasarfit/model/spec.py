@@ -125,6 +125,9 @@ class Model(Part):
             for line in part.lines:
                 if line not in LINES and line not in self.lines:
                     yield f"components.{name}.lines: no line is called {line!r}; add it under [lines]"
+        yield from (
+            f"regions.{name}: that name is taken" for name in ("global", "f_test") if name in self.regions
+        )
         for name in self.templates:
             if name in (*RESERVED, "broad", "wind", "narrow", "outflow"):
                 yield f"templates.{name}: that name is taken"

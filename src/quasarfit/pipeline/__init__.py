@@ -4,16 +4,23 @@ from collections.abc import Iterable, Iterator
 
 from quasarfit.engine.problem import Job
 from quasarfit.errors import QuasarfitError
+from quasarfit.pipeline.amaru import wavelet_fit
 from quasarfit.pipeline.row import column_sets, identity, make_result
 from quasarfit.pipeline.search import find_fit
+from quasarfit.prepare.observation import observe
 from quasarfit.result import Result, failed_result
+from quasarfit.select.grow import Record
 from quasarfit.settings import Settings
 from quasarfit.spectrum import Spectrum
 
 
 def fit_job(spectrum: Spectrum, settings: Settings) -> Job[Result]:
     try:
-        found = yield from find_fit(spectrum, settings)
+        if settings.selection == "wavelet":
+            observation = observe(spectrum, settings.model, settings.dust_law)
+            found = yield from wavelet_fit(observation, settings, Record())
+        else:
+            found = yield from find_fit(spectrum, settings)
         return (yield from make_result(spectrum, settings, found))
     except QuasarfitError as error:
         failed = failed_result(str(error))

@@ -34,11 +34,11 @@ def find_fit(spectrum: Spectrum, settings: Settings) -> Job[Found]:
     observation = observe(spectrum, model, settings.dust_law)
     spikes = sharp_spikes(observation) if model.clip else np.zeros(len(observation.x), bool)
     fit = yield from framed_fit(observation.marked(spikes, Pixel.CLIPPED), model, record)
-    fit, troughs = yield from _clean(fit, spikes, FIRST_DEPTH, final=False)
+    fit, troughs = yield from clean(fit, spikes, FIRST_DEPTH, final=False)
     fit = yield from grow(fit, record, selecting)
     if selecting:
         fit = yield from prune_lines(fit, record)
-    fit, troughs = yield from _clean(fit, spikes, DEPTH, final=True)
+    fit, troughs = yield from clean(fit, spikes, DEPTH, final=True)
     if selecting and (dropped := needless_continua(fit, record)):
         record.dropped, record.before_dropping = set(dropped), fit.start
         fit = yield from fit.refit(dropped)
@@ -47,7 +47,7 @@ def find_fit(spectrum: Spectrum, settings: Settings) -> Job[Found]:
     return Found(fit, record, troughs)
 
 
-def _clean(fit: Fit, spikes: NDArray[np.bool_], depth: float, final: bool) -> Job[tuple[Fit, list[Trough]]]:
+def clean(fit: Fit, spikes: NDArray[np.bool_], depth: float, final: bool) -> Job[tuple[Fit, list[Trough]]]:
     """Mark troughs and outliers afresh and fit again. A trough pulls the fit down, so it shows by degrees."""
     model, scope, troughs = fit.layout.model, fit.target.scope, []
     for remaining in reversed(range(MAX_TROUGH_ROUNDS)):
@@ -87,5 +87,5 @@ def minimise_logcosh(fit: Fit) -> Job[Fit]:
         if previous - loss < 3e-4 * loss:
             break
         target = Target.of(observation, fit.target.scope, final=True, reweighting=np.tanh(r) / r)
-        fit = yield from target.fit(fit.choice, fit.start)
+        fit = yield from target.solve(fit.layout, target.problem(fit.layout, fit.start))
     return fit

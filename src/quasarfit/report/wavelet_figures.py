@@ -24,9 +24,9 @@ from quasarfit.report.panels import (
     trace,
 )
 from quasarfit.report.view import MODEL, Span, View, flux_unit, make_view, require_curves, zooms
-from quasarfit.result import Pixel, Result
+from quasarfit.result import Result
 from quasarfit.select.amaru_rules import BROAD_LEVELS
-from quasarfit.select.wavelet import Level, haar_levels
+from quasarfit.select.wavelet import Level, haar_levels, judged_span
 
 TEXT_LINE, LEVEL_HEIGHT = 0.19, 1.1  # inches
 
@@ -104,7 +104,7 @@ def coefficients_figure(result: Result) -> Figure:
     """The first fit's residuals, then each level's coefficients with those over the threshold marked."""
     record = _record(result)
     view = _first_view(result, make_view(result))
-    judged = view.pixels != Pixel.EXCLUDED
+    judged = judged_span(view.pixels)
     residual = view.flux - view.model
     levels = haar_levels(residual[judged], view.used[judged], record["fc"])
     figure = titled_canvas(result, TEXT_LINE + LEVEL_HEIGHT * (1 + len(levels)) + BELOW + 0.1)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from quasarfit.errors import FitError, ModelError, QuasarfitError
 from quasarfit.physics.constants import C_KMS
+from quasarfit.spectrum import Pixel
 
 LEVELS = ("a4", "d4", "d3", "d2", "d1")
 DEFAULT_FC = 1.75
@@ -92,8 +93,8 @@ def wavelet_test(
     wave_rest: (N,) rising rest-frame wavelengths in Å.
     residual: (N,) flux minus model, not divided by the noise.
     good: (N,) True for the pixels that were fitted. Residuals that are not finite count as masked.
-    regions: name to (low, high) in Å, added to the paper's; one of the paper's names replaces its limits.
-        A region is left out if it comes within 50 Å of either end, or has under three good pixels.
+    regions: name to (low, high) in Å, added to the paper's; one of the paper's names, in any
+        case, replaces its limits. One within 50 Å of either end, or with under 3 good pixels, is left out.
     fc: the factor on the threshold; a higher one flags less.
 
     The levels are 2, 4, 8 and 16 pixels wide, so they have the paper's velocities on SDSS's 69 km/s pixels.
@@ -142,6 +143,12 @@ def haar_levels(
     return levels
 
 
+def judged_span(pixels: NDArray[np.uint8]) -> slice:
+    """The pixels that a run tests. Cuts at the ends are dropped; masks between them keep their place."""
+    kept = np.flatnonzero(pixels != Pixel.EXCLUDED)
+    return slice(kept[0], kept[-1] + 1)
+
+
 def _fill_masked(
     residual: ArrayLike, good: ArrayLike | None
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
@@ -160,11 +167,11 @@ def _fill_masked(
 
 
 def _with_paper_regions(own: Mapping[str, Sequence[float]]) -> dict[str, tuple[float, float]]:
-    regions = dict(PAPER_REGIONS)
+    regions, spelling = dict(PAPER_REGIONS), {name.lower(): name for name in PAPER_REGIONS}
     for name, limits in own.items():
         if np.shape(limits) != (2,) or not float(limits[0]) < float(limits[1]):
             raise ModelError(f"Region {name!r} must be (low, high) in rest-frame Å, not {limits!r}.")
-        regions[name] = (float(limits[0]), float(limits[1]))
+        regions[spelling.get(name.lower(), name)] = (float(limits[0]), float(limits[1]))
     return regions
 
 

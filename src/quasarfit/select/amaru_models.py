@@ -1,0 +1,99 @@
+"""AMARU's four models made from any model's components, with the starts and bounds of its Table 1."""
+
+from dataclasses import replace
+from math import log
+
+from quasarfit.engine.fit import Fit, Start, Target
+from quasarfit.engine.layout import Choice, Free, Key, Layout, log_sigma, make_layout
+from quasarfit.engine.problem import Job
+from quasarfit.model import Component
+
+HIGH_Z = 1.0
+ROUGH_TOLERANCE = 0.3
+MAX_STEPS = 80  # two sets with free fluxes and moments lie in a long valley
+# Equal copies have equal derivatives and cannot part, so they start this far below and above the old width.
+NARROWEST, WIDEST = log(0.7), log(1.7)
+
+
+def copies(fit: Fit, two_broad: bool = False, wind: bool = False) -> dict[str, int]:
+    """The choice for one of the four models. A component with no max_count keeps its count in all."""
+    wanted = {"narrow": 1, "broad": 1 + two_broad, "wind": int(two_broad), "outflow": int(wind)}
+    parts = {name: fit.layout.model.components[name] for name in fit.layout.coverage.lines_of}
+    return fit.choice | {
+        name: part.count if part.max_count is None else min(wanted[part.kind], part.max_count)
+        for name, part in parts.items()
+    }
+
+
+def model_number(first: Fit, choice: Choice) -> int:
+    """1 to 4, by what `choice` adds to the first fit."""
+    added = [first.layout.model.components[name] for name in choice if choice[name] > first.choice[name]]
+    return 1 + any(part.is_broad for part in added) + 2 * any(part.kind == "outflow" for part in added)
+
+
+def grown(fit: Fit, choice: Choice, narrow_kms: float | None = None) -> Job[Fit]:
+    """A fit of `choice` that starts from `fit`: on coarse bins if it has changed, then on the final ones.
+
+    narrow_kms: where the narrow lines start instead.
+    """
+    observation, scope = fit.target.observation, fit.target.scope
+    layout = make_layout(scope.coverage, choice)
+    free = tuple(_bounded(one, layout, fit) for one in layout.free)
+    start = _start(fit, layout, narrow_kms)
+    layout = layout if free == layout.free else replace(layout, free=free)
+    if layout is not fit.layout:
+        coarse = Target.of(observation, scope, final=False)
+        rough = yield from coarse.solve(layout, coarse.problem(layout, start, ROUGH_TOLERANCE, MAX_STEPS))
+        start = rough.start
+    fine = Target.of(observation, scope, final=True)
+    return (yield from fine.solve(layout, fine.problem(layout, start, max_steps=MAX_STEPS)))
+
+
+def _bounded(free: Free, layout: Layout, before: Fit) -> Free:
+    """The parameter with the bounds that its component's `wavelet` table sets for this redshift and model."""
+    name, _, parameter = free.key
+    part = layout.model.components.get(name)
+    if part is None:
+        return free
+    limits, low, high = part.wavelet, free.low, free.high
+    paired = part.max_count is not None and layout.choice[name] > 1
+    if parameter == "log_sigma" and paired and limits.pair_max_fwhm:
+        high = min(high, log_sigma(limits.pair_max_fwhm))
+    elif parameter == "velocity" and paired and limits.pair_reach:
+        centre = before.start.parameters[name, 0, "velocity"]
+        reach = limits.pair_reach["host" not in layout.slots_of]
+        low, high = centre - reach, centre + reach
+    elif parameter == "velocity" and before.target.observation.z > HIGH_Z and limits.high_z_factor != 1:
+        low, high = (free.start + limits.high_z_factor * (bound - free.start) for bound in (low, high))
+    return free._replace(low=low, high=high)
+
+
+def _start(fit: Fit, layout: Layout, narrow_kms: float | None) -> Start:
+    start = Start(dict(fit.start.parameters), dict(fit.start.amplitudes))
+    for name in layout.coverage.lines_of:
+        part = layout.model.components[name]
+        if layout.choice[name] > max(fit.choice[name], 1):
+            start = start.updated(_split(fit.start, name, part, layout.choice[name]))
+        if part.kind == "narrow" and narrow_kms is not None:
+            start.parameters.update({(name, k, "velocity"): narrow_kms for k in range(layout.choice[name])})
+    return start
+
+
+def _split(old: Start, name: str, part: Component, count: int) -> Start:
+    """`count` Gaussians of unlike widths that share the velocity and fluxes of a component's first copy."""
+    velocity = old.parameters.get((name, 0, "velocity"), part.velocity.start)
+    width = old.parameters.get((name, 0, "log_sigma"), log_sigma(part.fwhm.start))
+    parameters: dict[Key, float] = {}
+    amplitudes: dict[Key, float] = {}
+    for copy in range(count):
+        own = {
+            "velocity": velocity,
+            "log_sigma": width + NARROWEST + (WIDEST - NARROWEST) * copy / (count - 1),
+            "h3": part.h3.start,
+            "h4": part.h4.start,
+        }
+        parameters |= {(name, copy, key): value for key, value in own.items()}
+        amplitudes |= {
+            (name, copy, line): old.amplitudes.get((name, 0, line), 0) / count for line in part.lines
+        }
+    return Start(parameters, amplitudes)
