@@ -70,7 +70,7 @@ class Target:
         theta[: len(layout.free)] = [start.parameters.get(free.key, free.start) for free in layout.free]
         amplitudes = np.array([start.amplitudes.get(key, 0.0) if key else 0.0 for key in layout.keys])
         amplitudes *= layout.wiring.column == np.arange(len(amplitudes))
-        priors = make_priors(layout, self.scope, theta, amplitudes)
+        priors = make_priors(layout, self.scope, theta, amplitudes, self.axis.basis**2 @ self.bins.ivar)
         data, limits = self.bins.y.astype(np.float32), (np.float64(tolerance), np.int32(max_steps))
         return Problem(self.axis, data, self.weight, layout.wiring, priors, theta, amplitudes, *limits)
 
@@ -162,6 +162,14 @@ class Fit:
         """The same problem, priors and all, from this solution unless `changes` say otherwise."""
         here = self.problem._replace(theta=self.solution.theta, amplitudes=self.solution.amplitudes)
         return self.target.solve(self.layout, here._replace(**changes))
+
+    def moved(self, start: Start, tolerance: float, max_steps: int) -> Job["Fit"]:
+        """The same problem, with some parameters started elsewhere."""
+        theta = self.solution.theta.copy()
+        for key, value in start.parameters.items():
+            if key in self.layout.entry:
+                theta[self.layout.entry[key]] = value
+        return self.redo(theta=theta, tolerance=np.float64(tolerance), max_steps=np.int32(max_steps))
 
     def weighted(self, slots: list[int]) -> Array:
         """The part of the model in these raw columns, over the error of each bin."""

@@ -32,6 +32,9 @@ REACH = {
 FOLLOW_LOG_SIGMA = (0.2, 0.1)
 FOLLOW_VELOCITY = (0.05, 0.04)  # of the starting FWHM
 SHARE_SCATTER = {True: 0.1, False: 0.25}  # of a copy's share of a broad, or a narrow, line's flux
+# The mix's power laws are collinear to well below the rounding of their Gram matrix, which has eigenvalues
+# down to -5e-6 of its diagonal. This ridge spreads one power law over its neighbours, a change of 0.1%.
+MIX_RIDGE = 2e-5
 YOUNG_GYR = 0.7
 YOUNG_SCATTER = 0.2  # of each young population's share of the starlight
 
@@ -167,8 +170,11 @@ def _share_rows(layout: Layout, raw: list[float]) -> Iterator[Row]:
             yield row | {i: (share - (i == other)) / lead for i in reference}, scatter
 
 
-def make_priors(layout: Layout, scope: Scope, theta: Array, amplitudes: Array) -> Priors:
-    """For a fit that starts at `theta`, with ratios scaled by `amplitudes`."""
+def make_priors(layout: Layout, scope: Scope, theta: Array, amplitudes: Array, norms: Array) -> Priors:
+    """For a fit that starts at `theta`, with ratios scaled by `amplitudes`.
+
+    norms: the sum of squares of each weighted column of the continuum.
+    """
     wiring = layout.wiring
     raw = (wiring.weight * amplitudes[wiring.column]).tolist()
     rows = [
@@ -185,7 +191,7 @@ def make_priors(layout: Layout, scope: Scope, theta: Array, amplitudes: Array) -
         np.add.at(design, (r, wiring.column[i]), value * wiring.weight[i])
     ridge = np.full(len(raw), 1e-8)
     if layout.model.continuum.kind == "powerlaw_mix":
-        ridge[layout.slots_of.get("continuum", [])] = 0.1  # the power laws are nearly collinear
+        ridge[: len(norms)] += MIX_RIDGE * norms
 
     reach = np.ones(layout.size)
     for j, (name, copy, key) in enumerate(layout.entry):
