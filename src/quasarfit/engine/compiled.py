@@ -17,7 +17,7 @@ from numpy._core._multiarray_umath import __cpu_features__
 from quasarfit.cache import cached
 from quasarfit.model import banks
 
-SOURCES = ("amplitudes", "columns", "compiled", "jacobian", "problem", "profiles", "steps", "batch")
+SOURCES = ("amplitudes", "columns", "compiled", "jacobian", "problem", "profiles", "steps")
 
 
 @cache

@@ -139,5 +139,10 @@ def advance(problem: Problem, banks: tuple[Bank, ...], state: State, until: Arra
     )
 
 
+def last_step(problem: Problem) -> Array:
+    """A fit that is out of steps may take two more, to end on its best point."""
+    return problem.max_steps + 2
+
+
 def solve(problem: Problem, banks: tuple[Bank, ...], shapes: Shapes) -> Solution:
-    return advance(problem, banks, begin(problem), problem.max_steps + 2, shapes).solution
+    return advance(problem, banks, begin(problem), last_step(problem), shapes).solution
