@@ -31,7 +31,7 @@ from quasarfit.result import Pixel, Result
 # Inches.
 WIDTH, LEFT, INNER = 11.0, 0.8, 10.0
 FLUX_HEIGHT, RESIDUAL_HEIGHT, LEGEND_HEIGHT, BELOW = 2.5, 0.7, 0.45, 0.6
-HEADING_HEIGHT = 0.62
+HEADING_HEIGHT = 0.72  # the id, and two lines of numbers and flags
 ROW_HEIGHT = FLUX_HEIGHT + RESIDUAL_HEIGHT + BELOW
 WAVE_LABEL = "Rest wavelength (Å)"
 

@@ -43,7 +43,7 @@ def _record(result: Result) -> dict[str, Any]:
 def _first_view(result: Result, final: View) -> View:
     """The fit that was judged. Of a fit that was replaced, only the total is kept."""
     first = require_curves(result).first_model
-    if first is None or np.array_equal(first, require_curves(result).model):
+    if first is None or not _record(result)["final"]:
         return final
     return replace(final, model=np.asarray(first, dtype=np.float64) / 10.0**final.exponent, parts={})
 
