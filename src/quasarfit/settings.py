@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from quasarfit.errors import ModelError
 from quasarfit.model import Model, load_model
 from quasarfit.model.files import explain
+from quasarfit.prepare.families import families
 
 
 class Settings(BaseModel):
@@ -46,4 +47,6 @@ def make_settings(
             f"--select wavelet has nothing to choose in the model {settings.model.name}: give a broad or an "
             "outflow component a max_count, or use --model amaru."
         )
+    if settings.model.files or settings.model.host.library != "mastar":
+        families(settings.model)  # a file that cannot be used stops the run here, not once for each spectrum
     return settings

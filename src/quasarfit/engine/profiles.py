@@ -38,7 +38,7 @@ def profile(xp: ModuleType, x: Any, q: tuple[Any, ...], blur_var: Any, shapes: S
         doppler_var = own_var * xp.maximum((1 - 0.5346 * lorentz) ** 2 - 0.2166 * lorentz**2, 0)
         inverse = 1 / (0.5346 * damping + xp.sqrt(0.2166 * damping**2 + doppler_var + blur_var))
     else:
-        inverse = (own_var + blur_var) ** -0.5
+        inverse = 1 / xp.sqrt(own_var + blur_var)
     y = (x - velocity) * inverse
     y2 = xp.minimum(y * y, 60.0)  # the cut keeps denormal numbers, which are slow, out of the products
     value = xp.exp(-0.5 * y2) * inverse * (1 / sqrt(2 * pi))

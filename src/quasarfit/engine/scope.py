@@ -8,10 +8,11 @@ import numpy as np
 from quasarfit.engine.problem import Axis
 from quasarfit.model import Model
 from quasarfit.model.lines import MAIN_LINES
-from quasarfit.model.templates import IRON_SPLIT, Family, families
+from quasarfit.model.templates import IRON_SPLIT, Family
 from quasarfit.physics.constants import C_KMS
 from quasarfit.physics.dust import smc_per_ebv
 from quasarfit.physics.velocity import to_wave, to_x
+from quasarfit.prepare.families import families
 from quasarfit.prepare.observation import Observation
 from quasarfit.spectrum import Array
 

@@ -42,6 +42,14 @@ class State(NamedTuple):
     solution: Solution  # the last evaluation; a fit only ends on one that it accepts
 
 
+def _products(rows: Array) -> Array:
+    """rows @ rows.T, with a quarter of the work saved by symmetry."""
+    half = len(rows) // 32 * 16
+    upper = jnp.matmul(rows[:half], rows[:half].T, precision="highest")
+    lower = jnp.matmul(rows[half:], rows.T, precision="highest")
+    return jnp.concatenate([jnp.concatenate([upper, lower[:, :half].T], axis=1), lower])
+
+
 def evaluate(
     problem: Problem, banks: tuple[Bank, ...], shapes: Shapes, theta: Array, guess: Array
 ) -> tuple[Point, Array, Array, Array]:
@@ -49,7 +57,7 @@ def evaluate(
     wiring, priors = problem.wiring, problem.priors
     n, p = len(guess), len(theta)
     rows = jacobian(problem, banks, shapes, theta, wiring.weight * guess[wiring.column])
-    products = jnp.matmul(rows, rows.T, precision="highest").astype(theta.dtype)
+    products = _products(rows).astype(theta.dtype)
     column = jnp.concatenate([wiring.column, n + jnp.arange(p + 1, dtype=wiring.column.dtype)])
     weight = jnp.concatenate([wiring.weight, jnp.ones(p + 1)])
     half = jnp.zeros_like(products).at[column].add(weight[:, None] * products)

@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from copy import copy
 from difflib import get_close_matches
 from functools import cache
 from os import PathLike
@@ -12,10 +13,14 @@ from pydantic import ValidationError
 
 from quasarfit.errors import ModelError
 from quasarfit.model import parts
+from quasarfit.model.extends import extended
+from quasarfit.model.idle import spelled
 from quasarfit.model.spec import Model
+from quasarfit.physics.masses import Recipe
 
 PRESETS = Path(__file__).parent / "presets"
 MAX_BYTES = 1_000_000
+MAX_FAULTS = 8
 
 
 def preset_names() -> dict[str, str]:
@@ -35,7 +40,7 @@ def preset_text(name: str) -> str:
 def load_model(source: "str | PathLike[str] | Model | dict[str, Any]" = "default") -> Model:
     """The model of a preset's name, a TOML or JSON file, or a mapping with the same keys."""
     if isinstance(source, Model):
-        return source
+        return copy(source) if source.files else source  # a copy looks at the files afresh
     if isinstance(source, dict):
         return _validated(source, "The model")
     if isinstance(source, str) and source in {path.stem for path in PRESETS.glob("*.toml")}:
@@ -47,7 +52,7 @@ def load_model(source: "str | PathLike[str] | Model | dict[str, Any]" = "default
         raise ModelError(f"{path} is over {MAX_BYTES:,} bytes, the limit for a model file.")
     try:
         text = path.read_text(encoding="utf-8-sig")
-        content = dict(json.loads(text)) if path.suffix == ".json" else tomllib.loads(text)
+        content = dict(json.loads(text)) if path.suffix.lower() == ".json" else tomllib.loads(text)
     except (OSError, ValueError, TypeError, RecursionError) as error:
         raise ModelError(f"{path} cannot be read as a UTF-8 model file: {error}.") from None
     _anchor_paths(content, path.parent)
@@ -68,61 +73,49 @@ def _anchor_paths(content: dict[str, Any], folder: Path) -> None:
             table[key] = str((folder / Path(table[key]).expanduser()).resolve())
 
 
-def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Tables merge key by key; `name = false` removes a table or a tie; anything else replaces."""
-    merged = dict(base)
-    for key, value in changes.items():
-        old = base.get(key)
-        if isinstance(value, dict) and isinstance(old, dict):
-            prior = {"prior": old["prior"]} if "prior" in old and "start" in old else {}
-            merged[key] = prior | parts.complete(value, old) if "start" in old else _merged(old, value)
-        elif value is False and isinstance(old, dict | str):
-            del merged[key]
-        else:
-            merged[key] = value
-    if "count" in changes and "max_count" not in changes:
-        merged.pop("max_count", None)  # a count that the user asks for is the count they get
-    return merged
-
-
 def _validated(content: dict[str, Any], where: str) -> Model:
     content = dict(content)
-    if "extends" in content:
-        base = tomllib.loads(preset_text(str(content.pop("extends"))))
-        if isinstance(content.get("ratios"), list):
-            pairs = [(r.get("line"), r.get("to")) for r in content["ratios"] if isinstance(r, dict)]
-            kept = [r for r in base.get("ratios", []) if (r["line"], r["to"]) not in pairs]
-            content["ratios"] = content["ratios"] + kept
-        content = _merged(base, content)
-        held = [part.get("lines", []) for part in _tables(content.get("components"))]
-        if isinstance(content.get("ratios"), list):  # the preset's ratios go with the components they tie
-            content["ratios"] = [
-                r
-                for r in content["ratios"]
-                if r not in base.get("ratios", []) or any(r["line"] in ls and r["to"] in ls for ls in held)
-            ]
     try:
-        return Model.model_validate(content)
+        base = tomllib.loads(preset_text(str(content.pop("extends")))) if "extends" in content else {}
+        for key in ("iron", "balmer", "host"):
+            if content.get(key) is False and key not in base:
+                del content[key]
+        return Model.model_validate(extended(base, content) if base else content)
     except ValidationError as error:
         raise ModelError(f"{where}: {explain(error)}") from None
-
-
-def _tables(value: Any) -> list[dict[str, Any]]:
-    return [entry for entry in value.values() if isinstance(entry, dict)] if isinstance(value, dict) else []
+    except ModelError as error:
+        raise ModelError(f"{where}: extends: {error}") from None
 
 
 def explain(error: ValidationError) -> str:
-    """Pydantic's findings as sentences that name the place."""
-    classes = [Model, parts.Parameter, *parts.Part.__subclasses__(), *parts.Kinematic.__subclasses__()]
-    keys = {key for cls in classes for key in getattr(cls, "model_fields", ())} | {"extends"}
+    """Pydantic's first findings as sentences that name the place."""
     sentences = []
-    for fault in error.errors():
-        place = ".".join(str(step + 1) if isinstance(step, int) else step for step in fault["loc"])
+    for fault in error.errors()[:MAX_FAULTS]:
+        place = tuple(step for step in fault["loc"] if step != "[key]")
         message = fault["msg"].removeprefix("Value error, ")
         if fault["type"] == "extra_forbidden":
-            key = str(fault["loc"][-1])
-            near = get_close_matches(key, keys, n=1)
-            hint = "it belongs in another table" if key in keys else f"did you mean {near[0]}" if near else ""
-            message = f"unknown key ({hint})" if hint else "unknown key"
-        sentences.append(f"{place}: {message}." if place else f"{message}.")
+            message = f"unknown key{_hint(str(place[-1]))}"
+        elif fault["type"] == "string_pattern_mismatch":
+            message = f"{fault['input']!r} cannot be a name: {parts.NAME_RULE}"
+        elif fault["type"] == "model_type" and fault["input"] is False:
+            message = "false removes a table of the preset that is extended, and there is no such table"
+        elif fault["type"] == "too_short" and any(f["loc"][:-1] == place for f in error.errors()):
+            continue  # only because its entries are at fault
+        sentences.append(f"{spelled(place)}: {message}." if place else f"{message}.")
     return " ".join(sentences)
+
+
+def _hint(key: str) -> str:
+    classes = [
+        Model,
+        Recipe,
+        parts.Parameter,
+        *parts.Part.__subclasses__(),
+        *parts.Kinematic.__subclasses__(),
+    ]
+    keys = {key for cls in classes for key in getattr(cls, "model_fields", ())} | {"extends"}
+    if key in Model.model_fields or key == "extends":
+        return " here (the model's own keys go above the first [table])"
+    if key in keys:
+        return " here (it belongs in another table)"
+    return "".join(f" (did you mean {near}?)" for near in get_close_matches(key.lower(), keys, n=1))

@@ -1,17 +1,28 @@
 """The parts of a model. Velocities and widths are in km/s, wavelengths in rest-frame vacuum Å."""
 
-from pathlib import Path
+import os
+import re
+from numbers import Real
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, model_validator
 
-from quasarfit.physics.masses import Recipe
+from quasarfit.physics.masses import RECIPES, Recipe
 
-Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,23}$")]
+NAME_PATTERN = r"^[a-z][a-z0-9_]{0,23}$"
+NAME_RULE = "a name is up to 24 lower-case letters, digits and _, and begins with a letter"
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Wavelength = Annotated[float, Field(ge=500, le=50_000)]
 MAX_COPIES = 12
+
+
+def _absolute(path: Any) -> Any:
+    """A saved model, or one sent to a worker, must not depend on the working folder."""
+    is_path = isinstance(path, str | os.PathLike) and path != "mastar"
+    return os.path.abspath(os.path.expanduser(path)) if is_path else path
+
+
+File = Annotated[str, BeforeValidator(_absolute)]
 
 
 class Part(BaseModel):
@@ -57,7 +68,9 @@ class Parameter(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _fixed(cls, given: Any) -> Any:
-        return dict.fromkeys(("start", "min", "max"), given) if isinstance(given, int | float) else given
+        if isinstance(given, bool) or not isinstance(given, Real | dict | Parameter):
+            raise ValueError("expected a number, or a table such as { start = 0, min = -1, max = 1 }")
+        return dict.fromkeys(("start", "min", "max"), given) if isinstance(given, Real) else given
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -149,16 +162,13 @@ class Component(Kinematic):
     def _consistent(self) -> Self:
         if self.max_count is not None and self.max_count < self.count:
             raise ValueError(f"max_count ({self.max_count}) is below count ({self.count})")
-        if (self.wavelet.pair_max_fwhm or np.inf) <= self.fwhm.min and not self.fwhm.fixed:
+        if (self.wavelet.pair_max_fwhm or float("inf")) <= self.fwhm.min and not self.fwhm.fixed:
             raise ValueError(f"wavelet.pair_max_fwhm must be above the min of fwhm ({self.fwhm.min:g})")
         if len(set(self.lines)) < len(self.lines):
             raise ValueError("lines names a line twice")
         _require_within(self.lorentz, "lorentz", 0, 1)
         for name in ("h3", "h4"):
             _require_within(getattr(self, name), name, -0.5, 0.5)
-        for name, profile in (("h3", "gauss_hermite"), ("h4", "gauss_hermite"), ("lorentz", "voigt")):
-            if self.profile != profile and getattr(self, name) != type(self).model_fields[name].default:
-                raise ValueError(f'{name} does nothing unless profile = "{profile}"')
         return self
 
     @property
@@ -191,6 +201,7 @@ class Continuum(Part):
     @model_validator(mode="after")
     def _possible(self) -> Self:
         _require_within(self.slope, "slope", -10, 10)
+        _require_within(self.slope_change, "slope_change", -10, 10)
         _require_within(self.break_wave, "break_wave", 500, 50_000)
         _require_within(self.reddening, "reddening", -1, 5)
         return self
@@ -202,6 +213,12 @@ class Iron(Kinematic):
     optical: Literal["bg92", "park22", "veron04", "atomic", "none"] = "bg92"
     flexibility: float = Field(0.0, ge=0, le=2)
 
+    @model_validator(mode="after")
+    def _has_a_template(self) -> Self:
+        if self.enabled and self.uv == self.optical == "none":
+            raise ValueError('uv and optical are both "none"; to leave iron out, write enabled = false')
+        return self
+
 
 class Balmer(Kinematic):
     enabled: bool = True
@@ -212,7 +229,8 @@ class Balmer(Kinematic):
 
 class Host(Kinematic):
     enabled: bool = True
-    library: str = "mastar"
+    library: File = "mastar"
+    medium: Literal["air", "vacuum"] | None = None
     velocity: Parameter = between(0, -800, 800)
     fwhm: Parameter = between(350, 70, 1100)
     members: int = Field(10, ge=1, le=64)
@@ -222,31 +240,18 @@ class Host(Kinematic):
     bend: tuple[PositiveFloat, ...] = Field((), max_length=2)
     hermite: float = Field(0.0, ge=0, le=0.5)
 
+    @model_validator(mode="after")
+    def _possible_stars(self) -> Self:
+        _require_within(self.tilt, "tilt", -10, 10)
+        _require_within(self.fwhm, "fwhm", 1, 5000)
+        return self
+
 
 class Template(Kinematic):
-    """The user's own spectrum: a text table of rest vacuum wavelength and f_lambda."""
+    """The user's own spectrum: a table of rest wavelength and flux."""
 
-    file: str
-    native_fwhm: float = Field(0.0, ge=0)
-
-    def read(self) -> tuple[NDArray, NDArray]:
-        """Ascending wavelengths and their fluxes."""
-        try:
-            rows = Path(self.file).read_text(encoding="utf-8-sig").splitlines()
-            table = np.loadtxt(rows, ndmin=2, delimiter="," if self.file.lower().endswith(".csv") else None)
-        except (OSError, ValueError) as error:
-            raise ValueError(f"{self.file} is not a table of numbers with # comments ({error})") from None
-        table = table[np.argsort(table[:, 0])]
-        if table.shape[1] != 2 or len(table) < 3 or not np.isfinite(table).all() or not table[:, 1].any():
-            raise ValueError(f"{self.file} must hold two columns of finite numbers: wavelength and flux")
-        if table[0, 0] < 500 or table[-1, 0] > 50_000:
-            raise ValueError(f"the wavelengths of {self.file} must be in Å, between 500 and 50,000")
-        return table[:, 0], table[:, 1]
-
-    @model_validator(mode="after")
-    def _readable(self) -> Self:
-        self.read()
-        return self
+    file: File
+    native_fwhm: float = Field(0.0, ge=0, le=50_000)
 
 
 class Measure(Part):
@@ -254,3 +259,19 @@ class Measure(Part):
     ew_continuum: Literal["agn", "agn+host", "total"] = "agn"
     systemic_kms: PositiveFloat = 150.0
     recipes: tuple[Recipe, ...] = ()
+
+    @model_validator(mode="after")
+    def _usable_recipes(self) -> Self:
+        names = [recipe.name for recipe in self.recipes]
+        for recipe in self.recipes:
+            if not re.fullmatch(NAME_PATTERN, recipe.name):
+                raise ValueError(f"recipe {recipe.name!r}: {NAME_RULE}")
+            if recipe.name in RECIPES or names.count(recipe.name) > 1 or recipe.name.split("_")[-1] == "err":
+                raise ValueError(f"recipe {recipe.name}: that name is taken")
+            if not re.fullmatch(r"log_l\d+|\w+_log_l|host_log_l5100", recipe.luminosity):
+                raise ValueError(
+                    f"recipe {recipe.name}: luminosity must be a column such as log_l5100 or hbeta_broad_log_l"
+                )
+            if recipe.blueshift_corrected and recipe.line != "civ":
+                raise ValueError(f"recipe {recipe.name}: blueshift_corrected is for civ alone")
+        return self

@@ -1,8 +1,7 @@
-"""The template families of a model: iron, Balmer emission, host and the user's own."""
+"""The template families of a model: iron, Balmer emission and the host."""
 
 import io
 from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from quasarfit import cache
 from quasarfit.errors import ModelError
 from quasarfit.model import banks, stars
-from quasarfit.model.parts import Balmer, Host, Iron, Template
+from quasarfit.model.parts import Balmer, Host, Iron
 from quasarfit.model.spec import Model
 from quasarfit.physics.balmer import balmer_continuum
 from quasarfit.physics.constants import FWHM_PER_SIGMA
@@ -36,8 +35,7 @@ class Family(NamedTuple):
     metallicity: NDArray = np.empty(0)
 
 
-@lru_cache(maxsize=8)
-def families(model: Model) -> tuple[Family, ...]:
+def standard_families(model: Model) -> list[Family]:
     found = []
     if model.iron.enabled and (model.iron.uv != "none" or model.iron.optical not in ("none", "atomic")):
         found.append(_iron(model.iron))
@@ -47,7 +45,7 @@ def families(model: Model) -> tuple[Family, ...]:
         found.append(_balmer(model.balmer))
     if model.host.enabled:
         found.append(_host(model.host, repr(model.file_digests())))
-    return (*found, *(_own(name, template) for name, template in model.templates.items()))
+    return found
 
 
 def _iron(iron: Iron) -> Family:
@@ -112,7 +110,7 @@ def _stored(key: str, make: Callable[[], dict[str, NDArray]]) -> dict[str, NDArr
 
 def _host(host: Host, digests: str) -> Family:
     def reduced() -> dict[str, NDArray]:
-        library = stars.load_library(host.library)
+        library = stars.load_library(host.library, host.medium)
         usable = np.flatnonzero(library.age_gyr >= host.min_age_gyr * (1 - 1e-6))
         if not len(usable):
             raise ModelError(f"host.min_age_gyr: the library has nothing as old as {host.min_age_gyr:g} Gyr.")
@@ -125,15 +123,7 @@ def _host(host: Host, digests: str) -> Family:
         ages, metals = library.age_gyr[usable][chosen], library.metallicity[usable][chosen]
         return bank._asdict() | {"age_gyr": ages, "metallicity": metals, "span": wave[[0, -1]]}
 
-    table = _stored(repr((host.library, host.members, host.min_age_gyr, host.fwhm.max, digests)), reduced)
+    key = (host.library, host.medium, host.members, host.min_age_gyr, host.fwhm.max, digests)
+    table = _stored(repr(key), reduced)
     bank = banks.Bank(*(table[field] for field in banks.Bank._fields))
     return Family("host", "host", bank, tuple(table["span"]), table["age_gyr"], table["metallicity"])
-
-
-def _own(name: str, template: Template) -> Family:
-    wave, flux = template.read()
-    x = banks.grid(wave[0] * 0.88, wave[-1] * 1.12, 40.0)
-    values = banks.resample(wave, flux, x)
-    native, widest = template.native_fwhm / FWHM_PER_SIGMA, template.fwhm.max / FWHM_PER_SIGMA + 300
-    bank = banks.make_bank(x, values[:, None] / np.abs(values).max(), native, widest)
-    return Family(name, name, bank, (wave[0], wave[-1]))

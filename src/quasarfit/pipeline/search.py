@@ -9,6 +9,7 @@ from quasarfit.engine.fit import Fit, Target
 from quasarfit.engine.problem import Job
 from quasarfit.pipeline.frame import framed_fit
 from quasarfit.prepare.observation import Observation, observe
+from quasarfit.select.challenge import challenge
 from quasarfit.select.grow import SEARCH_TOLERANCE, Record, grow
 from quasarfit.select.outliers import outliers, sharp_spikes
 from quasarfit.select.prune import needless_continua, prune_lines
@@ -36,6 +37,7 @@ def find_fit(spectrum: Spectrum, settings: Settings) -> Job[Found]:
     fit = yield from framed_fit(observation.marked(spikes, Pixel.CLIPPED), model, record)
     fit, troughs = yield from clean(fit, spikes, FIRST_DEPTH, final=False)
     fit = yield from grow(fit, record, selecting)
+    fit = yield from challenge(fit)
     if selecting:
         fit = yield from prune_lines(fit, record)
     fit, troughs = yield from clean(fit, spikes, DEPTH, final=True)

@@ -5,11 +5,12 @@ from math import log
 
 from quasarfit.engine.fit import Fit, Start, Target
 from quasarfit.engine.layout import Choice, Free, Key, Layout, log_sigma, make_layout
-from quasarfit.engine.problem import Job
+from quasarfit.engine.problem import Job, Problem
 from quasarfit.model import Component
 
 HIGH_Z = 1.0
-ROUGH_TOLERANCE = 0.3
+# In chi-square. The stars' h3 and h4 are hardly constrained, and would creep on for many steps below these.
+ROUGH_TOLERANCE, TOLERANCE = 1.0, 1.0
 MAX_STEPS = 80  # two sets with free fluxes and moments lie in a long valley
 # Equal copies have equal derivatives and cannot part, so they start this far below and above the old width.
 NARROWEST, WIDEST = log(0.7), log(1.7)
@@ -43,10 +44,19 @@ def grown(fit: Fit, choice: Choice, narrow_kms: float | None = None) -> Job[Fit]
     layout = layout if free == layout.free else replace(layout, free=free)
     if layout is not fit.layout:
         coarse = Target.of(observation, scope, final=False)
-        rough = yield from coarse.solve(layout, coarse.problem(layout, start, ROUGH_TOLERANCE, MAX_STEPS))
+        problem = coarse.problem(layout, start, ROUGH_TOLERANCE, MAX_STEPS)
+        rough = yield from coarse.solve(layout, _with_stars_held(problem, layout))
         start = rough.start
     fine = Target.of(observation, scope, final=True)
-    return (yield from fine.solve(layout, fine.problem(layout, start, max_steps=MAX_STEPS)))
+    return (yield from fine.solve(layout, fine.problem(layout, start, TOLERANCE, MAX_STEPS)))
+
+
+def _with_stars_held(problem: Problem, layout: Layout) -> Problem:
+    """Coarse bins blur the stellar lines, and would only drag their kinematics away from the final values."""
+    low, high = problem.priors.low.copy(), problem.priors.high.copy()
+    held = [j for (name, _, _), j in layout.entry.items() if name == "host"]
+    low[held] = high[held] = problem.theta[held]
+    return problem._replace(priors=problem.priors._replace(low=low, high=high))
 
 
 def _bounded(free: Free, layout: Layout, before: Fit) -> Free:

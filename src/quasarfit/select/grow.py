@@ -13,8 +13,13 @@ from quasarfit.engine.scope import line_positions
 from quasarfit.select.seeds import Group, Seed, best_seeds, groups
 
 # Gains in chi-square that a component must pass, set by `validation/selection.py` on seeds below 100.
-FIRST_EXTRA = {True: 7.5, False: 7.5}  # a second broad copy; an outflow
-LATER_EXTRA = 16.0
+# Noise seldom looks like a wing under a core, so that shape needs less evidence than any other.
+USUAL, UNUSUAL = 6.5, 18.0
+WING_WIDTH, WING_SHARE, WING_OFFSET = (
+    1.5,
+    0.09,
+    0.9,
+)  # least ratio of widths, least share of flux, most sigmas
 WORTH_A_FIT = 0.45  # share of the threshold that the scan must promise
 NEIGHBOUR_KMS = 10_000.0
 SEARCH_TOLERANCE = 0.3
@@ -58,18 +63,30 @@ def question(fit: Fit, group: Group, copy: int) -> str:
     return f"{' + '.join(group)}: {fit.layout.model.components[group[0]].kind} component {copy + 1}"
 
 
-def threshold(fit: Fit, group: Group, copy: int) -> float:
-    broad = fit.layout.model.components[group[0]].is_broad
-    return FIRST_EXTRA[broad] if copy <= broad else LATER_EXTRA
+def threshold(fit: Fit, group: Group) -> float:
+    """For the last copy of the group in this fit."""
+    layout = fit.layout
+    broad = layout.model.components[group[0]].is_broad
+    profiles = [layout.profiles[line, broad] for name in group for line in layout.coverage.lines_of[name]]
+    slots = max(profiles, key=lambda slots: fit.raw[slots].sum()) if broad else profiles[0]
+    if len(slots) != 2:
+        return UNUSUAL
+    core, wing = sorted(slots, key=lambda i: fit.kinematics(i)[1]) if broad else slots
+    (v_core, sigma_core), (v_wing, sigma_wing) = fit.kinematics(core), fit.kinematics(wing)
+    usual = (
+        sigma_wing > WING_WIDTH * sigma_core
+        and abs(v_wing - v_core) < (WING_OFFSET + 0.5 * (not broad)) * sigma_wing
+    )
+    return USUAL if usual and fit.raw[[core, wing]].min() > WING_SHARE * fit.raw[slots].sum() else UNUSUAL
 
 
-def _compatible(fit: Fit, seeds: list[Seed]) -> list[Seed]:
-    """The most promising seeds whose lines are not neighbours."""
-    chosen: list[Seed] = []
-    for seed in sorted(seeds, key=lambda seed: -seed.gain):
-        x = group_x(fit, seed.group)[:, None]
-        if all(np.abs(x - group_x(fit, other.group)).min() > NEIGHBOUR_KMS for other in chosen):
-            chosen.append(seed)
+def apart(fit: Fit, candidates: list[Group]) -> list[Group]:
+    """Each group, in order, whose lines are not neighbours of those already taken."""
+    chosen: list[Group] = []
+    for group in candidates:
+        x = group_x(fit, group)[:, None]
+        if all(np.abs(x - group_x(fit, other)).min() > NEIGHBOUR_KMS for other in chosen):
+            chosen.append(group)
     return chosen
 
 
@@ -97,19 +114,22 @@ def grow(fit: Fit, record: Record, selecting: bool) -> Job[Fit]:
         for group in waiting:
             copy, forced = fit.layout.choice[group[0]], not selecting or parts[group[0]].max_count is None
             seed = next(iter(best_seeds(linear, group)), Seed(group, copy, 0.0, COLD))
-            if forced or seed.gain > WORTH_A_FIT * threshold(fit, group, copy):
+            needed = USUAL if seed.usual else UNUSUAL
+            if forced or seed.gain > WORTH_A_FIT * needed:
                 seeds.append(seed)
             else:
-                record.decide(question(fit, group, copy), seed.gain, threshold(fit, group, copy))
+                record.decide(question(fit, group, copy), seed.gain, needed)
                 record.declined[group] = seed
-        if not (seeds := _compatible(fit, seeds)):
+        seeds.sort(key=lambda seed: -seed.gain)
+        tried = apart(fit, [seed.group for seed in seeds])
+        if not (seeds := [seed for seed in seeds if seed.group in tried]):
             break
         trial = yield from fit.refit(*planted(fit, seeds), SEARCH_TOLERANCE)
         refused = []
-        for seed, gain in zip(seeds, local_gains(fit, trial, [seed.group for seed in seeds]), strict=True):
+        for seed, gain in zip(seeds, local_gains(fit, trial, tried), strict=True):
             group, copy = seed.group, fit.layout.choice[seed.group[0]]
             record.declined.pop(group, None)
-            needed = threshold(fit, group, copy) * group_excess(trial, group)
+            needed = threshold(trial, group) * group_excess(trial, group)
             if (
                 selecting
                 and parts[group[0]].max_count

@@ -56,7 +56,7 @@ def prune_lines(fit: Fit, record: Record) -> Job[Fit]:
         if group in main:
             asked, needed = f"{' + '.join(group)}: any broad line", _broad_threshold(fit, group)
         else:
-            asked, needed = question(fit, group, 0), threshold(fit, group, 0) * group_excess(fit, group)
+            asked, needed = question(fit, group, 0), threshold(fit, group) * group_excess(fit, group)
         gain, simpler = _cost_of_losing(linear, group, range(fit.layout.choice[group[0]])), None
         if gain < PLAIN_ENOUGH * needed:
             simpler = yield from fit.refit(dict.fromkeys(group, 0), tolerance=SEARCH_TOLERANCE)

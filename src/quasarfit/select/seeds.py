@@ -25,6 +25,7 @@ BROAD_TRIALS = np.array(
 OUTFLOW_TRIALS = np.array(
     [(v, s) for v in (-5, -3, -1.5, 0, 2) for s in (0.9, 1.7, 2.8)] + [(-3, 4.5), (0, 4.5)]
 ).T
+USUAL_PREFERENCE = 2.5
 FAINT = 0.08  # lines with less of the strongest one's flux are left out of the scan
 
 
@@ -33,6 +34,7 @@ class Seed(NamedTuple):
     copy: int
     gain: float  # in chi-square, to first order
     start: Start
+    usual: bool = False  # a wing under a single core, or a core on a single wing
 
 
 @lru_cache(maxsize=256)
@@ -88,9 +90,12 @@ def best_seeds(linear: Linearised, group: Group, count: int = 1) -> list[Seed]:
             candidates[:, near] += share * LINE_UNIT_KMS * shape
     gain, amplitude, response = linear.gains(candidates * fit.target.weight, 0.6 * lead)
 
+    ratio = np.exp(widths) / sigma
+    usual = np.abs(velocities - velocity) < 0.6 * np.exp(widths) if part.is_broad else velocities <= velocity
+    usual &= ((ratio > 1.5) | (part.is_broad & (ratio > 0.4) & (ratio < 0.7))) & (len(slots[strongest]) == 1)
     seeds = []
     for _ in range(count):
-        best = int(np.argmax(gain))
+        best = int(np.argmax(gain * np.where(usual, USUAL_PREFERENCE, 1)))
         start = _adapted(linear, response[:, best])
         for name in group:
             copy = layout.choice[name]
@@ -101,7 +106,7 @@ def best_seeds(linear: Linearised, group: Group, count: int = 1) -> list[Seed]:
             start.amplitudes[name, layout.choice[name], line] = (
                 max(amplitude[best], 0.05 * lead) * total / lead
             )
-        seeds.append(Seed(group, layout.choice[group[0]], float(gain[best]), start))
+        seeds.append(Seed(group, layout.choice[group[0]], float(gain[best]), start, bool(usual[best])))
         apart = np.hypot((velocities - velocities[best]) / np.exp(widths[best]), 2 * (widths - widths[best]))
         gain = np.where(apart < 1.8, -1, gain)
     return seeds

@@ -1,0 +1,100 @@
+"""Look for a better minimum with the same components, by starting some of them afresh elsewhere."""
+
+from math import log
+
+import numpy as np
+
+from quasarfit.engine.fit import COLD, Fit, Start
+from quasarfit.engine.linear import Linearised
+from quasarfit.engine.problem import Job
+from quasarfit.select.grow import SEARCH_TOLERANCE, apart, group_x, local_gains, undo
+from quasarfit.select.seeds import Group, best_seeds, groups, moments
+
+ROOM = 7.0  # chi-square that must seem to be on offer before a group is challenged
+BETTER = 1.5
+MAX_ROUNDS = 7
+TRIAL_STEPS = 14
+# Arrangements of the copies of a broad line: (offset, sigma) in units of the line's sigma.
+ARRANGEMENTS = {
+    1: (((0, 0.4),),),
+    2: (((0, 0.5), (0, 1.5)), ((-0.8, 0.6), (0.8, 0.6))),
+    3: (((-0.8, 0.55), (0.8, 0.55), (0, 1.6)), ((0, 0.4), (0, 0.9), (0, 2.2))),
+}
+OUTFLOWS = (((-350, 600), (150, 250)), ((-80, 280), (-450, 700)))  # (offset, sigma) of each copy, km/s
+SLIM_CORE = 110.0  # sigma from which narrow lines start again
+
+
+def _placed(group: Group, copies: dict[int, tuple[float, float]]) -> dict[tuple[str, int, str], float]:
+    return {
+        (name, copy, key): value
+        for name in group
+        for copy, (velocity, sigma) in copies.items()
+        for key, value in (("velocity", velocity), ("log_sigma", log(sigma)))
+    }
+
+
+def _room(fit: Fit, group: Group) -> float:
+    """How far chi-square exceeds its expectation in the worst stretch of the group's lines."""
+    bins, excess = fit.target.bins, fit.solution.residual**2 - 1.0
+    reach = 4000 if fit.layout.model.components[group[0]].is_broad else 1200
+    total = np.append(0, np.cumsum(excess * (fit.target.weight > 0)))
+    x = group_x(fit, group)
+    low, high = bins.x[: bins.count].searchsorted([x - reach, x + reach])
+    return float(np.max(total[high] - total[low] - 1.5 * np.sqrt(2 * (high - low))))
+
+
+def _moves(linear: Linearised, group: Group) -> list[Start]:
+    """Fresh starts for a group, most promising first; none when it seems to have nothing to gain."""
+    fit, layout = linear.fit, linear.fit.layout
+    part, count = layout.model.components[group[0]], layout.choice[group[0]]
+    if not count or (part.kind == "narrow" and count == 1):
+        return []
+    seeds = best_seeds(linear, group)
+    if not seeds or max(seeds[0].gain, _room(fit, group) * (count > 1 or not part.is_broad)) < ROOM:
+        return []
+    lines = [line for name in group for line in layout.coverage.lines_of[name]]
+    slots = max((layout.profiles[line, part.is_broad] for line in lines), key=lambda own: fit.raw[own].sum())
+    _, velocity, sigma = moments(fit, slots)
+    own = [i for i in slots if layout.key(i)[0] in group]
+    weakest = layout.key(min(own, key=lambda i: np.sum(fit.weighted([i]) ** 2)))[1]
+    seeded = {key: seeds[0].start.parameters[group[0], count, key] for key in ("velocity", "log_sigma")}
+    moves = (
+        [_placed(group, {weakest: (seeded["velocity"], np.exp(seeded["log_sigma"]))})]
+        if seeds[0].gain > ROOM
+        else []
+    )
+    slim = {
+        key: min(value, log(SLIM_CORE))
+        for key, value in fit.start.parameters.items()
+        if key[2] == "log_sigma" and getattr(layout.model.components.get(key[0]), "kind", "") == "narrow"
+    }
+    if part.is_broad:
+        for i, arrangement in enumerate(ARRANGEMENTS.get(count, ())):
+            copies = {k: (velocity + v * sigma, s * sigma) for k, (v, s) in enumerate(arrangement)}
+            moves.append(_placed(group, copies) | (slim if i == count // 3 and "halpha" in lines else {}))
+    else:
+        moves += [
+            _placed(group, {k: (velocity + v, s) for k, (v, s) in enumerate(pair)}) | slim
+            for pair in OUTFLOWS
+        ]
+    return [Start(move, {}) for move in moves]
+
+
+def challenge(fit: Fit) -> Job[Fit]:
+    linear = Linearised(fit)
+    waiting = {group: moves for group in groups(fit.layout.coverage) if (moves := _moves(linear, group))}
+    for _ in range(MAX_ROUNDS):
+        tried = apart(fit, sorted((g for g in waiting if waiting[g]), key=lambda g: -len(waiting[g])))
+        if not tried:
+            break
+        start = COLD
+        for group in tried:
+            start = start.updated(waiting[group].pop(0))
+        trial = yield from fit.moved(start, SEARCH_TOLERANCE, TRIAL_STEPS)
+        gains = local_gains(fit, trial, tried)
+        worse = [group for group, gain in zip(tried, gains, strict=True) if gain < -BETTER]
+        if worse and gains.max() > 2 * BETTER:
+            trial = yield from undo(fit, trial, worse)
+        if trial.solution.loss < fit.solution.loss - BETTER:
+            fit = trial
+    return fit
