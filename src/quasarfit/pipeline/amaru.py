@@ -18,7 +18,7 @@ from quasarfit.select import amaru_rules as rules
 from quasarfit.select.amaru_models import copies, grown, model_number
 from quasarfit.select.grow import Record
 from quasarfit.select.outliers import sharp_spikes
-from quasarfit.select.wavelet import WaveletTest, judged_span, wavelet_test
+from quasarfit.select.wavelet import PAPER_REGIONS, WaveletTest, judged_span, wavelet_test
 from quasarfit.settings import Settings
 from quasarfit.spectrum import Array, Pixel
 
@@ -29,6 +29,7 @@ def wavelet_fit(observation: Observation, settings: Settings, record: Record) ->
     rough = yield from framed_fit(observation.marked(spikes, Pixel.CLIPPED), model, record)
     rough, _ = yield from clean(rough, spikes, FIRST_DEPTH, final=False)
     rough, troughs = yield from clean(rough, spikes, DEPTH, final=False)
+    rough = rough.on(_unclipped(rough.target.observation, spikes))
     first = yield from _finished(grown(rough, copies(rough)))
 
     judge = Judge(first.target.observation, settings.fc or model.fc, model.regions)
@@ -56,6 +57,14 @@ def wavelet_fit(observation: Observation, settings: Settings, record: Record) ->
         "comments": [*_missing(advice, model_number(first, choice)), *rules.comments(final_test)],
     }
     return Found(final, record, troughs, first, details)
+
+
+def _unclipped(observation: Observation, spikes: np.ndarray) -> Observation:
+    """Around the optical lines, outliers from so simple a fit are the structure that the test looks for."""
+    wave, clipped = to_wave(observation.x), observation.pixels == Pixel.CLIPPED
+    for low, high in (PAPER_REGIONS[name] for name in ("Hbeta", "OIII", "Halpha")):
+        clipped &= spikes | (wave < low) | (wave > high)
+    return observation.marked(clipped, Pixel.CLIPPED)
 
 
 def _finished(job: Job[Fit]) -> Job[Fit]:

@@ -43,12 +43,33 @@ def grown(fit: Fit, choice: Choice, narrow_kms: float | None = None) -> Job[Fit]
     start = _start(fit, layout, narrow_kms)
     layout = layout if free == layout.free else replace(layout, free=free)
     if layout is not fit.layout:
-        coarse = Target.of(observation, scope, final=False)
-        problem = coarse.problem(layout, start, ROUGH_TOLERANCE, MAX_STEPS)
-        rough = yield from coarse.solve(layout, _with_stars_held(problem, layout))
-        start = rough.start
+        start = yield from _rough(Target.of(observation, scope, final=False), layout, start)
     fine = Target.of(observation, scope, final=True)
     return (yield from fine.solve(layout, fine.problem(layout, start, TOLERANCE, MAX_STEPS)))
+
+
+def _rough(target: Target, layout: Layout, start: Start) -> Job[Start]:
+    """A wind that gets no flux where it starts has no derivative to move by, so it gets a second start."""
+    fit = yield from target.solve(
+        layout, _with_stars_held(target.problem(layout, start, ROUGH_TOLERANCE, MAX_STEPS), layout)
+    )
+    parts = {
+        name: layout.model.components[name] for name in layout.slots_of if name in layout.coverage.lines_of
+    }
+    dark = [
+        n for n, part in parts.items() if part.kind == "outflow" and not fit.raw[layout.slots_of[n]].any()
+    ]
+    if not dark:
+        return fit.start
+    theta = fit.solution.theta.copy()
+    for j, free in enumerate(layout.free):
+        name = free.key[0]
+        if name in dark:
+            theta[j] = (free.start + free.low) / 2  # bluer and narrower
+        elif name in parts and parts[name].kind == "narrow":
+            theta[j] = free.start  # it may have taken the wind's place
+    other = yield from fit.redo(theta=theta)
+    return min(fit, other, key=lambda one: float(one.solution.loss)).start
 
 
 def _with_stars_held(problem: Problem, layout: Layout) -> Problem:
