@@ -3,9 +3,14 @@
 import numpy as np
 
 import quasarfit as qf
+from quasarfit.physics.masses import RECIPES
 from validation.tables import column, data_folder, dex, fit, rows_of, sdss, share, show, show_agreement
 
-C_KMS = 299_792.458
+
+def with_host(result, name):
+    """Their L5100, and so their Hβ mass, includes the host."""
+    log_l = result["host_log_l5100"] - np.log10(result["host_fraction_5100"])
+    return log_l if name == "log_l5100" else float(RECIPES["hbeta_vp06"].log_mass(log_l, result["hbeta_broad_fwhm"]))
 
 
 def shen(results):
@@ -15,8 +20,8 @@ def shen(results):
         for name, text in row.items():
             if name not in ("file", "bal_flag") and text not in ("", "nan"):
                 ours = result[name]
-                if name == "log_l5100":  # theirs includes the host
-                    ours -= np.log10(1 - np.nan_to_num(result["host_fraction_5100"]))
+                if name in ("log_l5100", "log_mbh") and result["host_fraction_5100"] > 0 and result["z"] < 0.7:
+                    ours = with_host(result, name)
                 offsets.setdefault(name, []).append(dex(name, ours, float(text)))
     show_agreement("Against Shen et al. 2011", {name: np.array(offsets[name]) for name in sorted(offsets)}, 0.3)
 

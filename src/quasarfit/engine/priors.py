@@ -31,7 +31,10 @@ REACH = {
 # How far a component may differ from the one that it follows: all copies together, and each on its own.
 FOLLOW_LOG_SIGMA = (0.2, 0.1)
 FOLLOW_VELOCITY = (0.05, 0.04)  # of the starting FWHM
-SHARE_SCATTER = {True: 0.1, False: 0.25}  # of a copy's share of a broad, or a narrow, line's flux
+SHARE_SCATTER = 0.1  # of a copy's share of a line's flux
+WEAKER_OUTFLOW_SCATTER = (
+    0.35  # other lines often have less of an outflow than its first line, but seldom more
+)
 # The mix's power laws are collinear to well below the rounding of their Gram matrix, which has eigenvalues
 # down to -5e-6 of its diagonal. This ridge spreads one power law over its neighbours, a change of 0.1%.
 MIX_RIDGE = 2e-5
@@ -140,8 +143,8 @@ def _ratio_rows(layout: Layout, raw: list[float]) -> Iterator[Row]:
 
 
 @lru_cache(maxsize=512)
-def _lookalikes(layout: Layout) -> list[tuple[list[int], list[int], float]]:
-    """(slots of a line, the matching slots of the line whose shape it should resemble, scatter)."""
+def _lookalikes(layout: Layout) -> list[tuple[list[int], list[int], bool]]:
+    """(slots of a line, the matching slots of the line whose shape it should resemble, whether broad)."""
     model, found = layout.model, []
     for (line, broad), slots in layout.profiles.items():
         name = layout.key(slots[-1])[0]
@@ -153,21 +156,24 @@ def _lookalikes(layout: Layout) -> list[tuple[list[int], list[int], float]]:
             lead = layout.coverage.lines_of[part.follows or ""][0]
         reference = layout.profiles.get((lead, broad), [])
         if line != lead and len(reference) == len(slots):
-            found.append((slots, reference, SHARE_SCATTER[broad]))
+            found.append((slots, reference, broad))
     return found
 
 
 def _share_rows(layout: Layout, raw: list[float]) -> Iterator[Row]:
     """Each copy holds about the same share of the flux in every line, which pools the lines' evidence."""
-    for slots, reference, scatter in _lookalikes(layout):
+    for slots, reference, broad in _lookalikes(layout):
         flux, lead = sum(raw[i] for i in slots), sum(raw[i] for i in reference)
         if lead <= 0:
             continue
         flux = max(flux, 0.03 * lead)
         for own, other in list(zip(slots, reference, strict=True))[1:]:
-            share = (raw[other] + raw[own]) / (lead + flux)
+            share = (raw[other] + raw[own]) / (lead + flux) if broad else 0.8 * raw[other] / lead
             row = {i: ((i == own) - share) / flux for i in slots}
-            yield row | {i: (share - (i == other)) / lead for i in reference}, scatter
+            if broad:
+                yield row | {i: (share - (i == other)) / lead for i in reference}, SHARE_SCATTER
+            else:
+                yield row, WEAKER_OUTFLOW_SCATTER if raw[own] < 0.9 * share * flux else SHARE_SCATTER
 
 
 def make_priors(layout: Layout, scope: Scope, theta: Array, amplitudes: Array, norms: Array) -> Priors:

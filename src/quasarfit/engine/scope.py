@@ -17,8 +17,26 @@ from quasarfit.prepare.observation import Observation
 from quasarfit.spectrum import Array
 
 # The iron template is scaled by a broken line through these wavelengths, one for each group of multiplets.
-IRON_KNOTS = (1250, 1550, 1800, 2050, 2400, 2620, 2900, 3220, 3750, 4230, 4570, 4950, 5280, 6300)
-IRON_SLOTS = 9
+IRON_KNOTS = (
+    1250,
+    1550,
+    1800,
+    2050,
+    2360,
+    2490,
+    2620,
+    2740,
+    2850,
+    2960,
+    3220,
+    3750,
+    4230,
+    4570,
+    4950,
+    5280,
+    6300,
+)
+IRON_SLOTS = 13
 MIX_SLOPES = np.linspace(-3, 0, 31)  # AMARU's power laws
 HOST_NEEDS = 3900.0  # the host is fitted only where the spectrum reaches its absorption lines
 SHARPEST = ("halpha", "hbeta", "oiii5007", "oiii4959", "nii6583", "nii6548", "sii6716", "sii6731", "oii3729")

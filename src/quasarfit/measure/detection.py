@@ -6,13 +6,16 @@ from math import hypot
 import numpy as np
 
 from quasarfit.engine.fit import Fit
+from quasarfit.engine.layout import Key, Layout
 from quasarfit.engine.problem import LINE_UNIT_KMS
 from quasarfit.engine.profiles import Shapes, profile
 from quasarfit.engine.scope import line_positions
 from quasarfit.measure.shapes import measure_shapes
 from quasarfit.measure.variations import Variations
 from quasarfit.model.lines import MAIN_LINES
-from quasarfit.spectrum import Array
+from quasarfit.physics.constants import FWHM_PER_SIGMA
+from quasarfit.prepare.observation import Observation
+from quasarfit.spectrum import Array, Pixel
 from quasarfit.uncertainty.covariance import Covariance
 
 Profile = tuple[str, bool]  # a line, and whether its broad or its narrow part
@@ -20,11 +23,16 @@ Profile = tuple[str, bool]  # a line, and whether its broad or its narrow part
 SIGMAS = 3.0
 MAIN_SIGMAS = 4.5  # at the fitted shape; a width and a velocity were searched for it
 MIN_COVERED, WELL_COVERED = 0.4, 0.8  # shares of the stretch within 0.8 FWHM of the line's median
+MAX_ABSORBED = 0.45
+MIN_OVER_NARROW = (
+    0.2  # fainter wings are those of the narrow line: supernovae and winds in starbursts have them
+)
 MIN_HEIGHT = 0.025  # of the continuum; flux calibration and templates are no better
 TYPICAL_FWHM = 4000.0  # assumed for a line that is not detected
 EDGE_KMS = (
     12_000.0  # a main line this near the data is flagged as not covered; further off, it is just absent
 )
+INTERLOPER_FWHM = 1300.0
 TYPE2_FWHM = 2200.0  # the UV lines of a narrow-line AGN, doublets unresolved, reach this
 # Scatter of each source about the systemic velocity (after Shen et al. 2016), in the order of preference.
 SYSTEMIC_SCATTER = {"narrow": 40.0, "host": 20.0, "mgii": 200.0, "hbeta": 400.0, "halpha": 400.0}
@@ -37,12 +45,16 @@ class Findings:
     covered: dict[str, float] = field(default_factory=dict)  # of each main line
     upper_limits: dict[str, float] = field(default_factory=dict)  # amplitudes of undetected main lines
     flags: set[str] = field(default_factory=set)
+    left_out: set[Key] = field(default_factory=set)  # fitted as broad, but not part of the broad line
     source: str = ""  # of the systemic velocity
     systemic_slot: int = -1  # a raw column of the narrow component that gives it
 
     @property
     def main(self) -> list[str]:
         return [line for line in MAIN_LINES if (line, True) in self.detected]
+
+    def slots(self, layout: Layout, profile: Profile) -> list[int]:
+        return [i for i in layout.profiles[profile] if layout.keys[i] not in self.left_out]
 
     def moved(self, fit: Fit, to: Fit) -> "Findings":
         """The same findings for a fit with more components, whose raw columns are numbered anew."""
@@ -57,7 +69,14 @@ def examine(fit: Fit, covariance: Covariance) -> Findings:
     layout, observation, findings = fit.layout, fit.target.observation, Findings()
     positions = line_positions(layout.model)
     profiles = {key: slots for key, slots in layout.profiles.items() if fit.raw[slots].sum() > 0}
-    main = {key: slots for key, slots in profiles.items() if key[1] and key[0] in MAIN_LINES}
+    main = {
+        key: _without_interloper(fit, slots)
+        for key, slots in profiles.items()
+        if key[1] and key[0] in MAIN_LINES
+    }
+    findings.left_out = {
+        layout.key(i) for key, slots in main.items() for i in profiles[key] if i not in slots
+    }
     minor = [key for key in profiles if key not in main]
     if minor:
         slots = [profiles[key] for key in minor]
@@ -87,6 +106,8 @@ def examine(fit: Fit, covariance: Covariance) -> Findings:
         covered = findings.covered[line] = float(
             observation.covered(centre - 0.8 * fwhm, centre + 0.8 * fwhm, clipped=True)
         )
+        if _is_absorbed(observation, positions[line], centre, fwhm):
+            covered = findings.covered[line] = 0.0
         if covered < MIN_COVERED or not low < centre < high:
             findings.flags.add(f"{line}_not_covered")
         elif strong:
@@ -105,14 +126,44 @@ def examine(fit: Fit, covariance: Covariance) -> Findings:
     return findings
 
 
+def _without_interloper(fit: Fit, slots: list[int]) -> list[int]:
+    """A narrow spike on a far wider line is narrow-line emission, and would by itself set the FWHM."""
+    flux = fit.raw[slots]
+    sigma = np.array([fit.kinematics(i)[1] for i in slots])
+    spike = int(np.argmax(flux / sigma))
+    rest = np.arange(len(slots)) != spike
+    height = (flux / sigma)[rest].sum()
+    narrow = sigma[spike] * FWHM_PER_SIGMA < INTERLOPER_FWHM and flux[spike] < 0.55 * flux.sum()
+    if fit.layout.model.select == "auto" and narrow and flux[rest].sum() > 4.5 * sigma[spike] * height:
+        return [i for i, kept in zip(slots, rest, strict=True) if kept]
+    return slots
+
+
+def _is_absorbed(observation: Observation, rest: float, centre: float, fwhm: float) -> bool:
+    """Whether troughs take the line's core. What is left may fit well as a narrower line to the red."""
+    inside = observation.pixels == Pixel.TROUGH
+    reach = 0.5 * max(fwhm, TYPICAL_FWHM)
+    core = slice(*observation.x.searchsorted([min(rest, centre) - reach, max(rest, centre) + reach]))
+    return bool(np.count_nonzero(inside[core]) > MAX_ABSORBED * (core.stop - core.start))
+
+
 def _is_strong(fit: Fit, covariance: Covariance, slots: list[int], findings: Findings, fwhm: float) -> bool:
     flux, line = fit.raw[slots].sum(), fit.layout.key(slots[0])[2]
     signal = fit.weighted(slots)
     continuum = fit.weighted(list(range(fit.layout.first_line)))
     tall = signal @ signal > 0.7 * MIN_HEIGHT * (signal @ continuum)
     type2 = line in ("mgii", "civ") and fwhm < TYPE2_FWHM and findings.upper_limits and not findings.main
+    narrow = fit.raw[fit.layout.profiles.get((line, False), [])].sum()
+    # Broad Hα is some three times stronger than Hβ, so it cannot be missing where Hβ is seen.
+    orphan = line == "hbeta" and findings.upper_limits.get("halpha", np.inf) < 1.5 * flux + narrow
     sharp = covariance.significance(slots) > MAIN_SIGMAS
-    return bool(tall and sharp and not type2 and flux > 1.5 * covariance.error_of_sums([slots])[0])
+    return bool(
+        tall
+        and sharp
+        and not (type2 or orphan)
+        and flux > MIN_OVER_NARROW * narrow
+        and flux > 1.5 * covariance.error_of_sums([slots])[0]
+    )
 
 
 def at_bound(fit: Fit, slots: list[int]) -> bool:

@@ -47,14 +47,16 @@ def systemic_velocity(
         return variations.family("host")[:, 0]
     if not source:
         return np.zeros(len(variations.theta))
-    shapes = shapes or measure_shapes(variations, {f"{source}_broad": layout.profiles[source, True]})
+    shapes = shapes or measure_shapes(variations, {f"{source}_broad": findings.slots(layout, (source, True))})
     return shapes[f"{source}_broad"]["peak"]
 
 
 def _profiles(variations: Variations, findings: Findings) -> dict[str, tuple[str, list[int]]]:
     """The line and the raw columns behind each prefix of columns."""
     fit, layout = variations.fit, variations.fit.layout
-    found = {line_prefix(layout.model, *key): (key[0], layout.profiles[key]) for key in findings.detected}
+    found = {
+        line_prefix(layout.model, *key): (key[0], findings.slots(layout, key)) for key in findings.detected
+    }
     if "oiii5007" in found:
         for part, kind in (("core", "narrow"), ("outflow", "outflow")):
             slots = [
@@ -65,7 +67,7 @@ def _profiles(variations: Variations, findings: Findings) -> dict[str, tuple[str
     if findings.source in ("narrow", "host"):
         systemic = systemic_velocity(variations, findings)[0]
         for line in findings.main:
-            slots = layout.profiles[line, True]
+            slots = findings.slots(layout, (line, True))
             near = [
                 i for i in slots if abs(fit.kinematics(i)[0] - systemic) <= layout.model.measure.systemic_kms
             ]

@@ -83,5 +83,7 @@ def _holds(table: Any, place: Place) -> bool:
 def _remove(table: Any, place: Place) -> None:
     for key in place[:-1]:
         table = table.get(key, {})
-    if isinstance(table, list) or place[-1] in table:
+    if isinstance(table, dict):
+        table.pop(place[-1], None)
+    else:
         del table[place[-1]]

@@ -126,7 +126,7 @@ class WaveletBounds(Part):
         may move from the velocity of the single one (with a host, and without).
     """
 
-    high_z_factor: float = Field(1.0, gt=0, le=10)
+    high_z_factor: float = Field(default=1.0, gt=0, le=10)
     pair_max_fwhm: PositiveFloat | None = None
     pair_reach: tuple[PositiveFloat, PositiveFloat] | None = None
 
@@ -137,7 +137,7 @@ class Component(Kinematic):
     kind: Literal["broad", "wind", "narrow", "outflow"]
     lines: tuple[Name, ...] = Field(min_length=1)
     profile: Literal["gaussian", "lorentzian", "voigt", "gauss_hermite"] = "gaussian"
-    count: int = Field(1, ge=0, le=MAX_COPIES)
+    count: int = Field(default=1, ge=0, le=MAX_COPIES)
     max_count: int | None = Field(None, ge=0, le=MAX_COPIES)
     follows: Name | None = None
     h3: Parameter = between(0, -0.2, 0.2)
@@ -195,7 +195,7 @@ class Continuum(Part):
     slope: Parameter = between(-1.5, -5, 4)
     slope_change: Parameter = between(0, -4, 4)
     break_wave: Parameter = between(5000, 2000, 7000)
-    curvature: tuple[PositiveFloat, ...] = Field((), max_length=3)
+    curvature: tuple[PositiveFloat, ...] = Field(default=(), max_length=3)
     reddening: Parameter = between(0, 0, 0)
 
     @model_validator(mode="after")
@@ -211,7 +211,7 @@ class Iron(Kinematic):
     enabled: bool = True
     uv: Literal["vw01", "none"] = "vw01"
     optical: Literal["bg92", "park22", "veron04", "atomic", "none"] = "bg92"
-    flexibility: float = Field(0.0, ge=0, le=2)
+    flexibility: float = Field(default=0.0, ge=0, le=2)
 
     @model_validator(mode="after")
     def _has_a_template(self) -> Self:
@@ -222,8 +222,8 @@ class Iron(Kinematic):
 
 class Balmer(Kinematic):
     enabled: bool = True
-    temperature: float = Field(15_000, ge=3000, le=50_000)
-    tau: float = Field(1.0, gt=0, le=100)
+    temperature: float = Field(default=15_000, ge=3000, le=50_000)
+    tau: float = Field(default=1.0, gt=0, le=100)
     prior: tuple[float, PositiveFloat] | None = None
 
 
@@ -233,12 +233,12 @@ class Host(Kinematic):
     medium: Literal["air", "vacuum"] | None = None
     velocity: Parameter = between(0, -800, 800)
     fwhm: Parameter = between(350, 70, 1100)
-    members: int = Field(10, ge=1, le=64)
-    min_age_gyr: float = Field(0.1, ge=0)
+    members: int = Field(default=10, ge=1, le=64)
+    min_age_gyr: float = Field(default=0.1, ge=0)
     max_z: PositiveFloat = 1.2
     tilt: Parameter = between(0, 0, 0)
-    bend: tuple[PositiveFloat, ...] = Field((), max_length=2)
-    hermite: float = Field(0.0, ge=0, le=0.5)
+    bend: tuple[PositiveFloat, ...] = Field(default=(), max_length=2)
+    hermite: float = Field(default=0.0, ge=0, le=0.5)
 
     @model_validator(mode="after")
     def _possible_stars(self) -> Self:
@@ -251,7 +251,7 @@ class Template(Kinematic):
     """The user's own spectrum: a table of rest wavelength and flux."""
 
     file: File
-    native_fwhm: float = Field(0.0, ge=0, le=50_000)
+    native_fwhm: float = Field(default=0.0, ge=0, le=50_000)
 
 
 class Measure(Part):
@@ -270,7 +270,7 @@ class Measure(Part):
                 raise ValueError(f"recipe {recipe.name}: that name is taken")
             if not re.fullmatch(r"log_l\d+|\w+_log_l|host_log_l5100", recipe.luminosity):
                 raise ValueError(
-                    f"recipe {recipe.name}: luminosity must be a column such as log_l5100 or hbeta_broad_log_l"
+                    f"recipe {recipe.name}: luminosity is a column such as log_l5100 or hbeta_broad_log_l"
                 )
             if recipe.blueshift_corrected and recipe.line != "civ":
                 raise ValueError(f"recipe {recipe.name}: blueshift_corrected is for civ alone")

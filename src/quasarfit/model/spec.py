@@ -43,23 +43,23 @@ class Model(Part):
     select: Literal["auto", "wavelet", "none"] = "none"
     loss: Literal["chi2", "logcosh"] = "chi2"
     range: tuple[Wavelength, Wavelength] = (1216.0, 25_000.0)
-    masks: tuple[tuple[PositiveFloat, PositiveFloat], ...] = Field((), max_length=MAX_ENTRIES)
-    observed_masks: tuple[tuple[float, PositiveFloat], ...] = Field((), max_length=MAX_ENTRIES)
+    masks: tuple[tuple[PositiveFloat, PositiveFloat], ...] = Field(default=(), max_length=MAX_ENTRIES)
+    observed_masks: tuple[tuple[float, PositiveFloat], ...] = Field(default=(), max_length=MAX_ENTRIES)
     clip: bool = True
     troughs: bool = True
     refine_redshift: bool = True
-    error_floor: float = Field(0.0, ge=0, le=0.5)
+    error_floor: float = Field(default=0.0, ge=0, le=0.5)
     fc: PositiveFloat = 1.75
-    regions: dict[str, tuple[Wavelength, Wavelength]] = {}
+    regions: dict[str, tuple[Wavelength, Wavelength]] = Field(default={}, max_length=MAX_ENTRIES)
     continuum: Continuum = Continuum()
     iron: Iron = Iron(enabled=False)
     balmer: Balmer = Balmer(enabled=False)
     host: Host = Host(enabled=False)
-    templates: dict[Name, Template] = Field({}, max_length=MAX_TEMPLATES)
-    lines: dict[Name, Wavelength] = {}
+    templates: dict[Name, Template] = Field(default={}, max_length=MAX_TEMPLATES)
+    lines: dict[Name, Wavelength] = Field(default={}, max_length=MAX_ELEMENTS)
     drop_lines: tuple[Name, ...] = ()
-    components: dict[Name, Component] = Field({}, max_length=MAX_ELEMENTS)
-    ratios: tuple[Ratio, ...] = Field((), max_length=MAX_ENTRIES)
+    components: dict[Name, Component] = Field(default={}, max_length=MAX_ELEMENTS)
+    ratios: tuple[Ratio, ...] = Field(default=(), max_length=MAX_ENTRIES)
     measure: Measure = Measure()
 
     def __hash__(self) -> int:
@@ -92,7 +92,8 @@ class Model(Part):
     def kinematics(self) -> dict[str, Kinematic]:
         """Every part that has a velocity and a width, by the name that ties use."""
         parts: dict[str, Host | Iron | Balmer] = {"host": self.host, "iron": self.iron, "balmer": self.balmer}
-        return {name: part for name, part in parts.items() if part.enabled} | self.templates | self.components
+        enabled = {name: part for name, part in parts.items() if part.enabled}
+        return {**enabled, **self.templates, **self.components}
 
     @cached_property
     def recipes(self) -> dict[str, Recipe]:

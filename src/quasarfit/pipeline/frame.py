@@ -11,6 +11,7 @@ from quasarfit.engine.problem import Job
 from quasarfit.engine.scope import make_scope
 from quasarfit.errors import FitError
 from quasarfit.model import Model
+from quasarfit.prepare.filters import median, running_median
 from quasarfit.prepare.observation import Observation, reframe
 from quasarfit.select.grow import SEARCH_TOLERANCE, Record
 from quasarfit.select.redshift import guess_redshifts
@@ -18,9 +19,11 @@ from quasarfit.spectrum import Pixel
 
 NEAR_THRESHOLD = 20.0
 FAR_THRESHOLD = 60.0
+SAME_LINES_KMS = 9000.0  # up to here the same lines are meant, as when a trough has misled a pipeline
 RUNNER_UP_THRESHOLD = 25.0
 EXPLAINED = 0.5  # share of the misfit at the given redshift that another must remove to replace it
 LINE_THRESHOLD = 16.0  # and it needs two lines this plain
+BASELINE_KMS = 40_000.0
 BLOCK = 4  # pixels summed when fits are compared
 
 
@@ -37,12 +40,16 @@ def first_fit(observation: Observation, model: Model, z: float) -> Job[Fit]:
 
 
 def _advantage(fit: Fit, over: Fit) -> tuple[float, float]:
-    """How much better `fit` is on the pixels that both use, in chi-square by its own scatter; and the share
-    of the other's excess chi-square that this is."""
-    first = fit.target.observation
-    ivar = first.ivar * over.target.observation.used
+    """How much better `fit` is in chi-square by its own scatter, and the share of the other's excess
+    chi-square that this is. Where one takes pixels for forest, it is held to a smooth line through them."""
+    first, second = fit.target.observation, over.target.observation
+    either = first.used | second.used
+    ivar = either / first.variance
+    baseline = np.zeros_like(ivar)
+    baseline[either] = running_median(first.y[either], int(BASELINE_KMS / median(np.diff(first.x))) | 1)
+    models = (np.where(one.target.observation.used, one.model, baseline) for one in (fit, over))
     starts = np.arange(0, len(ivar), BLOCK)
-    weight, *sums = np.add.reduceat([ivar, *(ivar * (first.y - one.model) for one in (fit, over))], starts, 1)
+    weight, *sums = np.add.reduceat([ivar, *(ivar * (first.y - model) for model in models)], starts, 1)
     own, other = (np.sum(total[weight > 0] ** 2 / weight[weight > 0]) for total in sums)
     count = max(np.count_nonzero(weight), 1)
     return float((other - own) / max(1, own / count)), float(
@@ -92,6 +99,8 @@ def framed_fit(observation: Observation, model: Model, record: Record) -> Job[Fi
     if not record.decide(f"redshift {best.target.observation.z:.4f}", gain, FAR_THRESHOLD):
         return fit
     unique = all(_advantage(best, other)[0] > RUNNER_UP_THRESHOLD for other in others if other is not best)
+    if abs(best.target.observation.x[0] - fit.target.observation.x[0]) < SAME_LINES_KMS:
+        return best
     clear = unique and explained > EXPLAINED and _plain_lines(best) >= 2
     chosen = best if clear else fit
     flags = chosen.target.observation.flags | {"z_replaced" if clear else "z_doubtful"}

@@ -150,7 +150,8 @@ def _summary(fit: Fit, findings: Findings) -> dict[str, Value]:
         "ebv": observation.ebv,
         "snr": median(observation.y[used] * np.sqrt(ivar[used])),
         "n_broad": max(
-            (int(np.count_nonzero(fit.raw[layout.profiles[line, True]])) for line in findings.main), default=0
+            (int(np.count_nonzero(fit.raw[findings.slots(layout, (line, True))])) for line in findings.main),
+            default=0,
         ),
         "has_outflow": any(fit.raw[layout.slots_of.get(name, [])].any() for name in outflows),
         "has_host": bool(fit.raw[layout.slots_of.get("host", [])].any()),

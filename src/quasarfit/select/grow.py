@@ -69,7 +69,8 @@ def threshold(fit: Fit, group: Group) -> float:
     broad = layout.model.components[group[0]].is_broad
     profiles = [layout.profiles[line, broad] for name in group for line in layout.coverage.lines_of[name]]
     slots = max(profiles, key=lambda slots: fit.raw[slots].sum()) if broad else profiles[0]
-    if len(slots) != 2:
+    lead = layout.model.components[group[0]].lines[0]
+    if len(slots) != 2 or not (broad or lead in layout.coverage.lines_of[group[0]]):
         return UNUSUAL
     core, wing = sorted(slots, key=lambda i: fit.kinematics(i)[1]) if broad else slots
     (v_core, sigma_core), (v_wing, sigma_wing) = fit.kinematics(core), fit.kinematics(wing)

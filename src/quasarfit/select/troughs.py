@@ -18,7 +18,8 @@ COMPANIONS = {"siiv": 25_000.0, "nv": 6000.0, "aliii": 20_000.0}
 RED_REACH_KMS = 1000.0
 LEVEL = 0.9  # Weymann et al. 1991
 EDGE_LEVEL = 0.96
-MIN_WIDTH_KMS = 1000.0
+MIN_WIDTH_KMS = 1600.0  # after smoothing, which widens a trough of 1000 km/s to this
+MIRRORED_DEPTH = 0.3  # a C IV trough this deep has twins, which a continuum that sinks into them would hide
 MIN_SIGMAS = 5.0
 
 
@@ -42,6 +43,14 @@ def _transmission(fit: Fit, half_width: float) -> tuple[Array, Array, Array, Arr
 def _runs(inside: NDArray[np.bool_]) -> list[slice]:
     edges = np.flatnonzero(np.diff(inside, prepend=False, append=False))
     return [slice(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
+
+
+def _twins(low: float, high: float, observation: Observation) -> list[Trough]:
+    """Si IV and N V absorption at these velocities, as far as it is in the data."""
+    twins = (
+        Trough(line, *(to_x(LINES[line].wave) + np.array([low - 500, high + 500]))) for line in ("siiv", "nv")
+    )
+    return [twin for twin in twins if twin.high > observation.span[0]]
 
 
 def find_troughs(fit: Fit, depth: float) -> list[Trough]:
@@ -69,7 +78,11 @@ def find_troughs(fit: Fit, depth: float) -> list[Trough]:
             # The median keeps a pair of narrow lines, with clear flux between them, from counting.
             broad = np.median(values[deep]) < 1 - 0.8 * needed
             if broad and 1 - mean > max(needed, 0.03 + MIN_SIGMAS / np.sqrt(weight[deep].sum())):
-                found.append(Trough(line, where[0] - 150, where[-1] + 150))
+                # On the line itself the fit is free to rise behind a mask, so the mask must not creep.
+                last = where[-1] if where[-1] < centre - 3000 else where[deep][-1] - 150
+                found.append(Trough(line, where[0] - 150, last + 150))
+                if line == "civ" and 1 - mean > MIRRORED_DEPTH:
+                    found += _twins(where[deep][0] - centre, where[deep][-1] - centre, fit.target.observation)
     return found
 
 
