@@ -12,6 +12,7 @@ import numpy as np
 from quasarfit.engine.layout import Key, Layout
 from quasarfit.engine.problem import Priors
 from quasarfit.engine.scope import Scope
+from quasarfit.model.lines import MAIN_LINES
 from quasarfit.model.templates import IRON_SPLIT
 from quasarfit.physics.balmer import balmer_continuum
 from quasarfit.physics.constants import C_KMS
@@ -112,6 +113,14 @@ def _host_rows(layout: Layout, raw: list[float]) -> Iterator[Row]:
         )
 
 
+def _weakness_rows(layout: Layout, raw: list[float]) -> Iterator[Row]:
+    """Weak lines stay weak beside the strongest broad one, and so cannot stand in for continuum."""
+    main = [sum(raw[i] for i in layout.profiles.get((line, True), ())) for line in MAIN_LINES]
+    for name in layout.coverage.lines_of:
+        if (weakness := layout.model.components[name].weakness) and max(main) > 0:
+            yield from (({i: 1.0}, weakness * max(*main, 2.0)) for i in layout.slots_of.get(name, ()))
+
+
 @lru_cache(maxsize=512)
 def _ratio_slots(layout: Layout) -> list[tuple[list[int], list[int], float, float]]:
     found = []
@@ -187,6 +196,7 @@ def make_priors(layout: Layout, scope: Scope, theta: Array, amplitudes: Array, n
         *_iron_rows(layout, raw),
         *_balmer_rows(layout, scope, theta, raw),
         *_host_rows(layout, raw),
+        *_weakness_rows(layout, raw),
         *_ratio_rows(layout, raw),
         *_share_rows(layout, raw),
     ]

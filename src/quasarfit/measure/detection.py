@@ -23,15 +23,12 @@ Profile = tuple[str, bool]  # a line, and whether its broad or its narrow part
 SIGMAS = 3.0
 MAIN_SIGMAS = 4.5  # at the fitted shape; a width and a velocity were searched for it
 MIN_COVERED, WELL_COVERED = 0.4, 0.8  # shares of the stretch within 0.8 FWHM of the line's median
-MAX_ABSORBED = 0.45
-MIN_OVER_NARROW = (
-    0.2  # fainter wings are those of the narrow line: supernovae and winds in starbursts have them
-)
+MAX_ABSORBED = 0.35
+# Fainter pedestals are the narrow lines' own wings, as in starbursts and type 2 quasars.
+MIN_OVER_NARROW, MIN_OVER_OIII = 0.33, 0.2
 MIN_HEIGHT = 0.025  # of the continuum; flux calibration and templates are no better
 TYPICAL_FWHM = 4000.0  # assumed for a line that is not detected
-EDGE_KMS = (
-    12_000.0  # a main line this near the data is flagged as not covered; further off, it is just absent
-)
+EDGE_KMS = 20_000.0  # a main line this near the data is flagged as not covered; further off, just absent
 INTERLOPER_FWHM = 1300.0
 TYPE2_FWHM = 2200.0  # the UV lines of a narrow-line AGN, doublets unresolved, reach this
 # Scatter of each source about the systemic velocity (after Shen et al. 2016), in the order of preference.
@@ -103,16 +100,15 @@ def examine(fit: Fit, covariance: Covariance) -> Findings:
         centre, fwhm = positions[line], TYPICAL_FWHM
         if strong:
             centre, fwhm = centre + shapes[line]["shift"][0], widths[line]
-        covered = findings.covered[line] = float(
-            observation.covered(centre - 0.8 * fwhm, centre + 0.8 * fwhm, clipped=True)
-        )
+        covered = float(observation.covered(centre - 0.8 * fwhm, centre + 0.8 * fwhm, clipped=True))
+        findings.covered[line] = float(observation.covered(centre - 0.8 * fwhm, centre + 0.8 * fwhm))
         if _is_absorbed(observation, positions[line], centre, fwhm):
             covered = findings.covered[line] = 0.0
         if covered < MIN_COVERED or not low < centre < high:
             findings.flags.add(f"{line}_not_covered")
         elif strong:
             findings.detected.append((line, True))
-            findings.flags |= {f"{line}_partial"} if covered < WELL_COVERED else set()
+            findings.flags |= {f"{line}_partial"} if findings.covered[line] < WELL_COVERED else set()
             findings.flags |= {f"{line}_at_bound"} if at_bound(fit, main[line, True]) else set()
         else:
             findings.flags.add(f"{line}_not_detected")
@@ -152,10 +148,14 @@ def _is_strong(fit: Fit, covariance: Covariance, slots: list[int], findings: Fin
     signal = fit.weighted(slots)
     continuum = fit.weighted(list(range(fit.layout.first_line)))
     tall = signal @ signal > 0.7 * MIN_HEIGHT * (signal @ continuum)
-    type2 = line in ("mgii", "civ") and fwhm < TYPE2_FWHM and findings.upper_limits and not findings.main
+    core = max(fit.layout.profiles[line, True], key=lambda i: fit.raw[i] / fit.kinematics(i)[1])
+    slim = min(fwhm, FWHM_PER_SIGMA * fit.kinematics(core)[1]) < TYPE2_FWHM
+    type2 = line in ("mgii", "civ") and slim and findings.upper_limits and not findings.main
     narrow = fit.raw[fit.layout.profiles.get((line, False), [])].sum()
     # Broad Hα is some three times stronger than Hβ, so it cannot be missing where Hβ is seen.
     orphan = line == "hbeta" and findings.upper_limits.get("halpha", np.inf) < 1.5 * flux + narrow
+    if line == "hbeta" and "halpha" not in findings.main:
+        orphan |= flux < MIN_OVER_OIII * fit.raw[fit.layout.profiles.get(("oiii5007", False), [])].sum()
     sharp = covariance.significance(slots) > MAIN_SIGMAS
     return bool(
         tall

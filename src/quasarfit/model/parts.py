@@ -140,6 +140,7 @@ class Component(Kinematic):
     count: int = Field(default=1, ge=0, le=MAX_COPIES)
     max_count: int | None = Field(None, ge=0, le=MAX_COPIES)
     follows: Name | None = None
+    weakness: PositiveFloat | None = None
     h3: Parameter = between(0, -0.2, 0.2)
     h4: Parameter = between(0, -0.2, 0.2)
     lorentz: Parameter = between(0.3, 0, 1)

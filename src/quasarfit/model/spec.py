@@ -117,7 +117,9 @@ class Model(Part):
         try:
             return {str(path): sha256(path.read_bytes()).hexdigest() for path in self.files}
         except OSError as error:
-            raise ModelError(f"The model's file {error.filename} cannot be read: {error.strerror}.") from None
+            own = [name for name, template in self.templates.items() if template.file == error.filename]
+            place = f"templates.{own[0]}.file" if own else "host.library"
+            raise ModelError(f"{place}: {error.filename} cannot be read: {error.strerror}.") from None
 
     def __deepcopy__(self, memo: object = None) -> Self:
         return self.model_validate(self.model_dump())

@@ -14,7 +14,7 @@ from quasarfit.physics.air import air_to_vacuum
 from quasarfit.physics.constants import C_KMS, FWHM_PER_SIGMA
 from quasarfit.physics.tables import load_table
 
-KMS_PER_FWHM = C_KMS / FWHM_PER_SIGMA / 5100  # sigma in km/s for each Å of FWHM, at 5100 Å
+ABSORPTION_WAVES = np.geomspace(3900, 5400, 16)  # the lines that give the dispersion lie among these
 MILES_FWHM = 2.51  # Å (Falcón-Barroso et al. 2011)
 MILES_NAME = re.compile(r"Z([mp])(\d+\.\d+)T(\d+\.\d+)")
 PPXF_KEYS = ("templates", "lam", "fwhm", "ages", "metals")
@@ -26,7 +26,15 @@ class Library(NamedTuple):
     flux: NDArray  # (populations, wave), f_lambda
     age_gyr: NDArray
     metallicity: NDArray
-    sigma_kms: float  # resolution near 5100 Å
+    sigma_kms: float  # resolution, as the rms over ABSORPTION_WAVES
+
+
+def _rms(sigma_kms: NDArray) -> float:
+    return float(np.sqrt(np.mean(sigma_kms**2)))
+
+
+def _resolution(fwhm_angstrom: NDArray | float) -> float:
+    return _rms(C_KMS / FWHM_PER_SIGMA * fwhm_angstrom / ABSORPTION_WAVES)
 
 
 def library_files(path: Path) -> list[Path]:
@@ -41,7 +49,7 @@ def load_library(name: str, medium: str | None = None) -> Library:
     """MILES is in air. pPXF's other libraries do not say, so `medium` must."""
     if name == "mastar":
         table = load_table("host_mastar")
-        sigma = float(np.interp(5100, table["wave"], table["sigma_kms"]))
+        sigma = _rms(np.interp(ABSORPTION_WAVES, table["wave"], table["sigma_kms"]))
         return Library(table["wave"], table["flux"], table["age_gyr"], table["metallicity"], sigma)
     path = Path(name)
     try:
@@ -86,7 +94,7 @@ def _miles_folder(folder: Path) -> Library:
     wave = first + step * (np.arange(length) + 1 - reference)
     ages = np.array([float(match[3]) for _, match in named])
     metals = np.array([float(match[2]) * (-1 if match[1] == "m" else 1) for _, match in named])
-    return Library(wave, np.stack(rows), ages, metals, MILES_FWHM * KMS_PER_FWHM)
+    return Library(wave, np.stack(rows), ages, metals, _resolution(MILES_FWHM))
 
 
 def _ppxf_archive(path: Path) -> Library:
@@ -96,7 +104,7 @@ def _ppxf_archive(path: Path) -> Library:
     if templates.shape != (wave.size, ages.size, metals.size):
         raise ValueError("its templates do not have the shape (lam, ages, metals)")
     age_grid, metal_grid = np.meshgrid(ages, metals, indexing="ij")
-    flux, sigma = templates.reshape(wave.size, -1).T, float(np.interp(5100, wave, fwhm)) * KMS_PER_FWHM
+    flux, sigma = templates.reshape(wave.size, -1).T, _resolution(np.interp(ABSORPTION_WAVES, wave, fwhm))
     return Library(wave, flux, age_grid.ravel(), metal_grid.ravel(), sigma)
 
 
@@ -105,7 +113,7 @@ def representatives(spectra: NDArray, count: int) -> list[int]:
     from scipy.optimize import nnls
 
     unit = spectra / np.linalg.norm(spectra, axis=1, keepdims=True)
-    compact = np.linalg.qr(unit.T, mode="r").T  # the same distances in far fewer dimensions
+    compact = np.transpose(np.linalg.qr(unit.T, mode="r"))  # the same distances in far fewer dimensions
     chosen = [int(np.argmin(compact @ compact.mean(axis=0)))]
     while len(chosen) < min(count, len(spectra)):
         misfit = np.array([nnls(compact[chosen].T, row, maxiter=50 * count)[1] for row in compact])

@@ -17,7 +17,7 @@ from quasarfit.select.grow import SEARCH_TOLERANCE, Record
 from quasarfit.select.redshift import guess_redshifts
 from quasarfit.spectrum import Pixel
 
-NEAR_THRESHOLD = 20.0
+NEAR_THRESHOLD = 12.0
 FAR_THRESHOLD = 60.0
 SAME_LINES_KMS = 9000.0  # up to here the same lines are meant, as when a trough has misled a pipeline
 RUNNER_UP_THRESHOLD = 25.0
@@ -85,9 +85,9 @@ def framed_fit(observation: Observation, model: Model, record: Record) -> Job[Fi
     guesses = guess_redshifts(observation)
     fit = yield from first_fit(observation, model, guesses.snapped)
     for other in (yield from _fits_at(observation, model, guesses.near)):
-        if record.decide(
-            f"redshift {other.target.observation.z:.4f}", _advantage(other, fit)[0], NEAR_THRESHOLD
-        ):
+        # Broad lines can slide to meet a wrong redshift, which then shows only in their priors.
+        gain = _advantage(other, fit)[0] + (fit.solution.loss - fit.chi2) - (other.solution.loss - other.chi2)
+        if record.decide(f"redshift {other.target.observation.z:.4f}", gain, NEAR_THRESHOLD):
             fit = other
     others = yield from _fits_at(observation, model, guesses.far)
     if not others:

@@ -63,6 +63,8 @@ def make_result(spectrum: Spectrum, settings: Settings, found: Found) -> Job[Res
     value, error = _first(values), covariance.propagate(values)
     misfit = find_misfit(to_wave(observation.x), observation.y - fit.model, observation.ivar, fit.model)
     verdict = judge(fit, findings, frame, value, error, badly_fitted(fit, findings, value))
+    if "z_replaced" in flags and misfit.score > BAD_SCORE:  # better than the redshift given, but not right
+        flags = flags - {"z_replaced"} | {"z_doubtful"}
     if "z_doubtful" in flags:
         verdict.recipe, verdict.bolometric_wave = "", 0
         verdict.withheld |= {name for name in value if name.startswith("log_mbh")}

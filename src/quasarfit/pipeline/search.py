@@ -18,6 +18,7 @@ from quasarfit.settings import Settings
 from quasarfit.spectrum import Pixel, Spectrum
 
 FIRST_DEPTH, DEPTH = 0.22, 0.13  # of a trough under the one-Gaussian fit, and under the grown one
+REOPENS = 15.0  # a minimum this much better may want other components
 MAX_TROUGH_ROUNDS = 4
 MAX_REWEIGHTINGS = 8
 
@@ -37,7 +38,9 @@ def find_fit(spectrum: Spectrum, settings: Settings) -> Job[Found]:
     fit = yield from framed_fit(observation.marked(spikes, Pixel.CLIPPED), model, record)
     fit, troughs = yield from clean(fit, spikes, FIRST_DEPTH, final=False)
     fit = yield from grow(fit, record, selecting)
-    fit = yield from challenge(fit)
+    grown, fit = fit, (yield from challenge(fit))
+    if fit.chi2 < grown.chi2 - REOPENS:
+        fit = yield from grow(fit, record, selecting)
     if selecting:
         fit = yield from prune_lines(fit, record)
     fit, troughs = yield from clean(fit, spikes, DEPTH, final=True)

@@ -28,7 +28,8 @@ def _own(name: str, template: Template) -> Family:
         wave, flux = read_template(template.file)
     except (OSError, ReadError) as error:
         cause = f"{error.strerror}." if isinstance(error, OSError) else str(error)
-        raise ModelError(f"templates.{name}.file: {template.file}: {cause}") from None
+        subject = "" if template.file in cause else f"{template.file}: "
+        raise ModelError(f"templates.{name}.file: {subject}{cause}") from None
     x = banks.grid(wave[0] * 0.88, wave[-1] * 1.12, STEP_KMS)
     values = banks.resample(wave, flux, x)
     native, widest = template.native_fwhm / FWHM_PER_SIGMA, template.fwhm.max / FWHM_PER_SIGMA + 300

@@ -21,6 +21,7 @@ ARRANGEMENTS = {
     3: (((-0.8, 0.55), (0.8, 0.55), (0, 1.6)), ((0, 0.4), (0, 0.9), (0, 2.2))),
 }
 OUTFLOWS = (((-350, 600), (150, 250)), ((-80, 280), (-450, 700)))  # (offset, sigma) of each copy, km/s
+SWOLLEN = 270.0
 SLIM_CORE = 110.0  # sigma from which narrow lines start again
 
 
@@ -50,9 +51,14 @@ def _moves(linear: Linearised, group: Group) -> list[Start]:
     if not count or (part.kind == "narrow" and count == 1):
         return []
     seeds = best_seeds(linear, group)
-    if not seeds or max(seeds[0].gain, _room(fit, group) * (count > 1 or not part.is_broad)) < ROOM:
-        return []
     lines = [line for name in group for line in layout.coverage.lines_of[name]]
+    # Narrow lines that have swollen to take the core of a broad one leave few residuals to show for it.
+    under = [layout.profiles.get((line, False), [])[:1] for line in lines if part.kind == "broad"]
+    swollen = any(fit.kinematics(i)[1] > SWOLLEN for slots in under for i in slots)
+    if not seeds or not (
+        swollen or max(seeds[0].gain, _room(fit, group) * (count > 1 or not part.is_broad)) > ROOM
+    ):
+        return []
     slots = max((layout.profiles[line, part.is_broad] for line in lines), key=lambda own: fit.raw[own].sum())
     _, velocity, sigma = moments(fit, slots)
     own = [i for i in slots if layout.key(i)[0] in group]
@@ -71,7 +77,7 @@ def _moves(linear: Linearised, group: Group) -> list[Start]:
     if part.is_broad:
         for i, arrangement in enumerate(ARRANGEMENTS.get(count, ())):
             copies = {k: (velocity + v * sigma, s * sigma) for k, (v, s) in enumerate(arrangement)}
-            moves.append(_placed(group, copies) | (slim if i == count // 3 and "halpha" in lines else {}))
+            moves.append(_placed(group, copies) | (slim if i == count // 3 and any(under) else {}))
     else:
         moves += [
             _placed(group, {k: (velocity + v, s) for k, (v, s) in enumerate(pair)}) | slim

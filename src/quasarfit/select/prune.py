@@ -6,6 +6,7 @@ from quasarfit.engine.fit import Fit
 from quasarfit.engine.linear import Linearised, invert
 from quasarfit.engine.problem import Job
 from quasarfit.model.lines import MAIN_LINES
+from quasarfit.physics.constants import FWHM_PER_SIGMA
 from quasarfit.select.grow import SEARCH_TOLERANCE, Record, group_excess, group_x, question, threshold
 from quasarfit.select.seeds import Group, groups
 
@@ -14,6 +15,7 @@ NARROW_MISMATCH = (
     0.035  # narrow profiles are not modelled better than this, and a broad line must not stand in
 )
 CONTINUUM_MISMATCH = 0.01
+IRON_MISMATCH, IRON_LIKE_FWHM = 0.4, 1800.0
 PLAIN_ENOUGH = 4.0  # past this many thresholds the linear estimate settles a question without a refit
 HOST_THRESHOLD = 9.0
 HOST_SHAPE_THRESHOLD = 12.0
@@ -46,6 +48,14 @@ def _broad_threshold(fit: Fit, group: Group) -> float:
     return BROAD_THRESHOLD * group_excess(fit, group) + mismatch
 
 
+def _iron_allowance(fit: Fit, group: Group) -> float:
+    """What a misfit of the iron under [O III] could gain. Only a very wide outflow can take that up."""
+    slots = fit.layout.slots_of[group[0]]
+    wide = fit.kinematics(slots[0])[1] * FWHM_PER_SIGMA > IRON_LIKE_FWHM
+    outflow, iron = fit.weighted(slots), fit.weighted(fit.layout.slots_of.get("iron", []))
+    return float(wide * (IRON_MISMATCH * (outflow @ iron)) ** 2 / max(outflow @ outflow, 1e-9))
+
+
 def prune_lines(fit: Fit, record: Record) -> Job[Fit]:
     """Drop an outflow that later components made needless, then each broad line that is not there."""
     parts, linear = fit.layout.model.components, Linearised(fit)
@@ -57,6 +67,7 @@ def prune_lines(fit: Fit, record: Record) -> Job[Fit]:
             asked, needed = f"{' + '.join(group)}: any broad line", _broad_threshold(fit, group)
         else:
             asked, needed = question(fit, group, 0), threshold(fit, group) * group_excess(fit, group)
+            needed += _iron_allowance(fit, group)
         gain, simpler = _cost_of_losing(linear, group, range(fit.layout.choice[group[0]])), None
         if gain < PLAIN_ENOUGH * needed:
             simpler = yield from fit.refit(dict.fromkeys(group, 0), tolerance=SEARCH_TOLERANCE)

@@ -75,8 +75,10 @@ def find_troughs(fit: Fit, depth: float) -> list[Trough]:
             ):
                 continue
             mean = values[deep] @ weight[deep] / weight[deep].sum()
-            # The median keeps a pair of narrow lines, with clear flux between them, from counting.
-            broad = np.median(values[deep]) < 1 - 0.8 * needed
+            # A row of narrow lines has clear flux between them. Noise alone lifts this percentile by 0.67 sigma.
+            broad = np.percentile(values[deep], 75) < 1 - 0.6 * needed + 0.67 / np.sqrt(
+                np.median(weight[deep])
+            )
             if broad and 1 - mean > max(needed, 0.03 + MIN_SIGMAS / np.sqrt(weight[deep].sum())):
                 # On the line itself the fit is free to rise behind a mask, so the mask must not creep.
                 last = where[-1] if where[-1] < centre - 3000 else where[deep][-1] - 150
