@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from quasarfit import cache
+from quasarfit.runs import open_run
 from quasarfit.runs.threads import ONE_THREAD
 
 DRIVERS = Path(__file__).with_name("drivers")
@@ -78,10 +79,14 @@ class Bench:
     def folder(self):
         return Path(tempfile.mkdtemp(dir=self.work))
 
-    def fit(self, inputs, *options, workers=1, device="cpu", env=None):
+    def fit(self, inputs, *options, workers=1, env=None):
         """What one `quasarfit fit` costs, and its run folder."""
-        out, hardware = self.folder(), ("--workers", workers, "--device", device)
-        return measure(QUASARFIT, "fit", *inputs, "-o", out, *hardware, *options, env=env), out
+        out, hardware = self.folder(), ("--workers", workers, "--device", "cpu")
+        usage = measure(QUASARFIT, "fit", *inputs, "-o", out, *hardware, *options, env=env)
+        status = open_run(out).read_columns(["status"])["status"]
+        if failed := sum(status != "ok"):
+            print(f"{failed} of {len(status)} spectra failed, which flatters this time.", file=sys.stderr)
+        return usage, out
 
     def warm_fit(self, *arguments, **options):
         return warm(lambda: self.fit(*arguments, **options))
