@@ -46,12 +46,18 @@ def read_template(path: str | Path) -> tuple[Array, Array]:
 
     with Source(path) as source:
         table = load_table(source, MAX_TEMPLATE_BYTES)
-    if len(table.columns) != 2 or any(np.ndim(column) != 1 for column in table.columns.values()):
-        raise ReadError(f"Expected two columns, wavelength and flux, not {len(table.columns)}.")
+    count = len(table.columns)
+    expected = f"Expected two columns, or columns named wavelength and flux; there are {count}."
+    if count < 2 or (count > 2 and not table.named):
+        raise ReadError(expected)
     try:
         raw = spectrum_of(table, ReadOptions(error_column="none"))
     except ReadError:  # names that say nothing, such as the template's own, go by position
+        if count > 2:
+            raise ReadError(expected) from None
         raw = spectrum_of(table, ReadOptions(wave_column="1", flux_column="2", error_column="none"))
+    if np.ndim(raw.wave) != 1 or np.ndim(raw.flux) != 1:
+        raise ReadError("Expected one row for each wavelength.")
     if raw.wave_unit and not units.is_wave_unit(raw.wave_unit):
         raise ReadError(f"{raw.wave_unit!r} is not a unit of wavelength.")
     rows = np.isfinite(raw.wave) & np.isfinite(raw.flux)
