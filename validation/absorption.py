@@ -30,7 +30,12 @@ def main(n=150, seed=104):
         rows.append((f"C IV FWHM moved by {label}", text))
     true = column([trio[1].truth for trio in trios], "civ_bi")
     off = np.abs(column(troughed, "civ_bi")[true > 1000] / true[true > 1000] - 1)
-    rows.append((f"BI over 1000 km/s ({len(off)} mocks)", f"median error {np.median(off):.0%}; {share(off < 0.2)} within 20%"))
+    rows.append(
+        (
+            f"BI over 1000 km/s ({len(off)} mocks)",
+            f"median error {np.median(off):.0%}; {share(off < 0.2)} within 20%",
+        )
+    )
     plain = fit((mock.spectrum for mock in mocks("survey", 2 * n, seed, z_range=(1.7, 3.5))), errors="none")
     rows.append((f"Unabsorbed survey mocks with BI > 0 (of {2 * n})", share(column(plain, "civ_bi") > 0)))
     show(f"Absorption, {n} quasars at S/N {SNR}", ("Check", "Result"), rows)

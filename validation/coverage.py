@@ -26,4 +26,8 @@ def main(n=1000, seed=103, methods=("fast", "mc")):
             by_snr = [share(pull[(snr >= low) & (snr < high)] < 1) for low, high in SNR_BINS]
             rows.append((f"`{name}`", len(pull), share(pull < 1), *by_snr, share(foreign[name][0] < 2)))
         bins = [f"S/N {low}-{high}" for low, high in SNR_BINS]
-        show(f"Coverage of `--errors {errors}`", ("Quantity", "Mocks", "In 1 sigma", *bins, "Foreign, in 2 sigma"), rows)
+        show(
+            f"Coverage of `--errors {errors}`",
+            ("Quantity", "Mocks", "In 1 sigma", *bins, "Foreign, in 2 sigma"),
+            rows,
+        )

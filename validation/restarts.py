@@ -34,4 +34,6 @@ def main(count=20, seed=105, every=1):
         per_pixel = (observation.y - fit.model) ** 2 @ observation.ivar / observation.used.sum()
         gains.append((fit.chi2 - best_restart(fit, rng, count).chi2) / per_pixel)
     rows = [(f"over {limit}", share(np.array(gains) > limit)) for limit in (10, 30, 100)]
-    show(f"{count} random restarts on {len(gains)} AGN", ("Gain in rescaled chi-square", "Share of AGN"), rows)
+    show(
+        f"{count} random restarts on {len(gains)} AGN", ("Gain in rescaled chi-square", "Share of AGN"), rows
+    )

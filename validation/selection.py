@@ -17,6 +17,13 @@ def main(n=400, seed=102):
         added = np.concatenate([(broad > 1)[chosen & (true_broad == 1)], outflow[chosen & ~true_outflow]])
         missed = (share((broad < 2)[chosen & (true_broad == 2)]), share(~outflow[chosen & true_outflow]))
         rows.append((label, chosen.sum(), share(right[chosen]), share(added), *missed))
-    header = ("S/N", "Mocks", "Exactly right", "Absent components added", "Second broad missed", "Outflow missed")
+    header = (
+        "S/N",
+        "Mocks",
+        "Exactly right",
+        "Absent components added",
+        "Second broad missed",
+        "Outflow missed",
+    )
     show("Model selection", header, rows)
     return results, truths

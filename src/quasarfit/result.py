@@ -31,7 +31,7 @@ class Curves:
     flux: NDArray[np.floating]
     error: NDArray[np.floating]
     pixels: NDArray[np.uint8]
-    components: dict[str, NDArray[np.floating]]
+    components: dict[str, NDArray]
     first_model: NDArray[np.floating] | None = None
 
     @property
@@ -61,7 +61,7 @@ class Result:
     columns: frozenset[str] = frozenset()
     curves: Curves | None = None
     details: dict[str, Any] = field(default_factory=dict)
-    draws: dict[str, NDArray[np.floating]] | None = None
+    draws: dict[str, NDArray] | None = None
 
     def __getitem__(self, column: str) -> Any:
         if column in self.values:
@@ -75,7 +75,7 @@ class Result:
         return [name for name in str(self.values.get("flags", "")).split(",") if name]
 
     @property
-    def components(self) -> dict[str, NDArray[np.floating]]:
+    def components(self) -> dict[str, NDArray]:
         """The model's parts on `curves.wave_rest`; empty when the fit failed."""
         return self.curves.components if self.curves else {}
 

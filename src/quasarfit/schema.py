@@ -92,7 +92,7 @@ QUANTITIES = {
     "shift": (KMS, "Velocity of the flux median of {}, positive to the red"),
     "peak": (KMS, "Velocity of the peak of {}, positive to the red"),
 }
-EVERY_LINE = ("flux", "log_l", "ew", "fwhm", "sigma", "shift")
+EVERY_LINE: tuple[str, ...] = ("flux", "log_l", "ew", "fwhm", "sigma", "shift")
 PART_OF_A_LINE = ("flux", "log_l", "fwhm", "shift")
 
 

@@ -91,7 +91,7 @@ def solved(seed):
     observation = observe(spectrum, model := load_model(MODEL))
     scope = make_scope(model, observation)
     target = Target.of(observation, scope, final=True)
-    assert target.bins.count == len(WAVE)
+    assert target.bins.filled == len(WAVE)
     return executor.run(target.fit(full_choice(scope.coverage), tolerance=1e-3))
 
 

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.scipy.linalg import cho_solve
 
-MAX_PIVOTS = 40
+MAX_PIVOTS = 400  # warm starts take 1 to 3; the worst of 600 cold, heavily blended problems took 163
 PATIENCE = 2  # block exchanges without progress before falling back on single ones
 
 
@@ -32,7 +32,7 @@ def solve_nonnegative(gram: Array, target: Array, free: Array, signed: Array) ->
 
     Returns the solution, its free set, and the Cholesky factor of that set's block.
     """
-    slack = 1e-3 * jnp.sqrt(jnp.diag(gram))  # a column that would gain under 1e-6 in chi-square stays out
+    slack = 1e-4 * jnp.sqrt(jnp.diag(gram))  # a column that would gain under 1e-8 in chi-square stays out
     order = jnp.arange(len(target))
 
     def pivot(state: Pivoting) -> Pivoting:

@@ -39,8 +39,8 @@ def compiled(function: Callable[..., Any], name: str, device: Any, *arguments: A
 
     signature = [(leaf.shape, str(leaf.dtype)) for leaf in jax.tree.leaves(arguments)]
     key = repr((name, signature, device.device_kind, device.client.platform_version, _build_identity()))
-    stored = pickle.loads(cached("solver", key, build))
-    return serialize_executable.deserialize_and_load(*stored, device.client, [device])
+    executable, inputs, outputs = pickle.loads(cached("solver", key, build))
+    return serialize_executable.deserialize_and_load(executable, inputs, outputs, device.client, [device])
 
 
 def prepare_libraries() -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -130,9 +130,9 @@ class Fit:
         show far more than in single pixels.
         """
         bins = self.target.bins
-        x, weight = bins.x[: bins.count], self.target.weight[: bins.count].astype(float)
+        x, weight = bins.x[: bins.filled], self.target.weight[: bins.filled].astype(float)
         starts = np.flatnonzero(np.diff(x // BLOCK_KMS, prepend=np.nan))
-        sums, norms = np.add.reduceat([self.solution.residual[: bins.count] * weight, weight**2], starts, 1)
+        sums, norms = np.add.reduceat([self.solution.residual[: bins.filled] * weight, weight**2], starts, 1)
         total, count = window_sum(
             x[starts], np.stack([sums**2 / norms, np.ones(len(starts))]), EXCESS_REACH_KMS
         )
@@ -158,7 +158,7 @@ class Fit:
     ) -> Job["Fit"]:
         return self.target.fit(self.choice | dict(changes or {}), self.start.updated(start), tolerance)
 
-    def redo(self, **changes: object) -> Job["Fit"]:
+    def redo(self, **changes: Any) -> Job["Fit"]:
         """The same problem, priors and all, from this solution unless `changes` say otherwise."""
         here = self.problem._replace(theta=self.solution.theta, amplitudes=self.solution.amplitudes)
         return self.target.solve(self.layout, here._replace(**changes))

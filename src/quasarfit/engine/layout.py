@@ -1,6 +1,6 @@
 """A choice of components laid out in the solver's arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import log
@@ -106,11 +106,15 @@ def log_sigma(fwhm: float) -> float:
     return log(fwhm / FWHM_PER_SIGMA)
 
 
+def _converted(parameter: Parameter, convert: Callable[[float], float]) -> Parameter:
+    return between(convert(parameter.start), convert(parameter.min), convert(parameter.max), parameter.prior)
+
+
 def _own_parameter(part: Kinematic, name: str) -> Parameter:
     if name == "velocity":
         return part.velocity
     if name == "log_sigma":
-        return between(*map(log_sigma, (part.fwhm.start, part.fwhm.min, part.fwhm.max)), part.fwhm.prior)
+        return _converted(part.fwhm, log_sigma)
     if isinstance(part, Component) and name in SHAPE_KEYS.get(part.profile, ()):
         return getattr(part, name)
     if isinstance(part, Host) and name != "lorentz":
@@ -133,7 +137,7 @@ def _parameters(model: Model) -> dict[tuple[str, str], Parameter]:
         *curves[:3],
         continuum.reddening,
         continuum.slope_change if broken else zero,
-        between(*(to_x([knee.start, knee.min, knee.max]) / C_KMS), knee.prior) if broken else zero,
+        _converted(knee, lambda wave: float(to_x(wave)) / C_KMS) if broken else zero,
     )
     bends = [between(0, -0.5, 0.5, sigma) for sigma in model.host.bend] + [zero] * 2
     found |= {

@@ -29,7 +29,7 @@ def profile(xp: ModuleType, x: Any, q: tuple[Any, ...], blur_var: Any, shapes: S
     """The profile with PARAMETERS `q` at velocities `x`, convolved with a Gaussian of variance `blur_var`.
 
     exp(log_sigma) is the FWHM / 2.355 of a Gaussian, Lorentzian or Voigt profile. The Voigt profile is the
-    mix of Thompson, Cox & Hastings 1987, with widths after Olivero & Longbothum 1977; it is good to 1%.
+    mix of Thompson, Cox & Hastings 1987, with widths after Olivero & Longbothum 1977; it is good to 1.3%.
     """
     velocity, log_sigma, h3, h4, lorentz = q
     own_var = xp.exp(2 * log_sigma)

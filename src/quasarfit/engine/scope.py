@@ -87,7 +87,7 @@ class Scope:
         model, t = self.coverage.model, (x - self.middle) / C_KMS
         u = np.clip((x - self.middle) / self.half_span, -1, 1)
         u2 = u * u
-        features = np.zeros((5, len(x)), dtype)
+        features: Array = np.zeros((5, len(x)), dtype)
         features[:4] = t, 1.5 * u2 - 0.5, u * (2.5 * u2 - 1.5), (4.375 * u2 - 3.75) * u2 + 0.375
         features[1:4] *= (
             min(1.0, self.half_span / 130_000) ** np.arange(2, 5)[:, None]
@@ -108,19 +108,12 @@ class Scope:
         return Axis(x.astype(dtype), blur_var.astype(dtype), features, basis.astype(dtype), splits)
 
     def _iron_envelope(self, x: Array, dtype: type) -> Array:
-        optical = x > to_x(IRON_SPLIT)
-        if not self.coverage.model.iron.flexibility:
-            return np.stack([~optical, optical]).astype(dtype)
-        envelope = np.zeros((IRON_SLOTS, len(x)), dtype)
-        knots = np.array(self.coverage.knots)
-        for side, slots in (
-            (~optical, np.flatnonzero(knots < IRON_SPLIT)),
-            (optical, np.flatnonzero(knots > IRON_SPLIT)),
-        ):
-            if len(slots):
-                place = np.interp(x, to_x(knots[slots]), slots).astype(dtype)
-                envelope[slots] = np.maximum(0, 1 - np.abs(place - slots[:, None].astype(dtype))) * side
-        return envelope
+        """Hat functions that add up to 1: one for each knot, or just one for each of the two templates."""
+        flexible = self.coverage.model.iron.flexibility
+        knots = self.coverage.knots if flexible else (IRON_SPLIT, 1.05 * IRON_SPLIT)
+        place = np.interp(x, to_x(knots), np.arange(len(knots)))
+        slots = np.arange(IRON_SLOTS if flexible else 2)[:, None]
+        return np.maximum(0, 1 - np.abs(place - slots, dtype=dtype))
 
     def density(self, x: Array) -> Array:
         """The relative number of bins that each pixel asks for."""

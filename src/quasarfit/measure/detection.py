@@ -186,7 +186,8 @@ def _upper_limit(fit: Fit, covariance: Covariance, line: str, fwhm: float) -> fl
 
 
 def _find_systemic(fit: Fit, covariance: Covariance, findings: Findings) -> None:
-    layout, choices = fit.layout, []
+    layout = fit.layout
+    choices: list[tuple[float, int]] = []
     for name in layout.coverage.lines_of:
         slots = [i for i in layout.slots_of.get(name, ()) if (layout.key(i)[2], False) in findings.detected]
         if layout.model.components[name].kind == "narrow" and slots and covariance.significance(slots) > 5:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quasarfit.engine.profiles import Shapes, profile
 from quasarfit.measure.variations import Values, Variations
@@ -26,7 +27,7 @@ def velocity_grid(q: Array, flux: Array, shapes: Shapes) -> Array:
     return centre + core * np.sinh(GRID * np.arcsinh(reach[:, None] / core))
 
 
-def _crossing(v: Array, y: Array, level: Array, after: Array) -> Array:
+def _crossing(v: Array, y: Array, level: Array, after: NDArray) -> Array:
     """Where y passes `level` between points after - 1 and after."""
     rows, after = np.arange(len(v)), np.clip(after, 1, v.shape[1] - 1)
     v0, v1, y0, y1 = v[rows, after - 1], v[rows, after], y[rows, after - 1], y[rows, after]

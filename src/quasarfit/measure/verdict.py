@@ -155,7 +155,7 @@ def _choose_mass(
     badly_fitted: set[str],
 ) -> None:
     recipes = fit.layout.model.recipes
-    order = next(names for limit, names in PREFERENCE if frame.z < limit)
+    order: tuple[str, ...] = next(names for limit, names in PREFERENCE if frame.z < limit)
     host_fraction = value.get("host_fraction_5100", 0)
     if host_fraction > HOST_HIDES or (host_fraction > 0.3 and not error["log_l5100"] < 0.15):
         verdict.flags.add("host_dominated")

@@ -23,9 +23,10 @@ class Bank(NamedTuple):
 
 def resample(wave: NDArray, flux: NDArray, x: NDArray) -> NDArray[np.float64]:
     """lambda f_lambda averaged over the cells of the even grid `x`; zero outside the table."""
-    integral = np.concatenate([[0], np.cumsum(np.diff(wave) * (flux[1:] + flux[:-1]) / 2)])
+    cells = np.concatenate([wave[:1], (wave[1:] + wave[:-1]) / 2, wave[-1:]], dtype=float)
+    integral = np.concatenate([[0], np.cumsum(np.diff(cells) * flux)])
     edges = to_wave(np.append(x, 2 * x[-1] - x[-2]) - (x[1] - x[0]) / 2)
-    return np.diff(np.interp(edges, wave, integral)) / np.diff(np.log(edges))
+    return np.diff(np.interp(edges, cells, integral)) / np.diff(np.log(edges))
 
 
 def grid(wave_min: float, wave_max: float, step_kms: float) -> NDArray[np.float64]:

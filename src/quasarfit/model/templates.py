@@ -16,11 +16,12 @@ from quasarfit.model.spec import Model
 from quasarfit.physics.balmer import balmer_continuum
 from quasarfit.physics.constants import FWHM_PER_SIGMA
 from quasarfit.physics.tables import load_table
-from quasarfit.physics.velocity import to_wave
+from quasarfit.physics.velocity import to_wave, to_x
 
 IRON_SPLIT = 3500.0  # the UV template ends, and the optical ones begin
 BALMER_EDGE = 3647.0
 BROAD_SIGMA_MAX = 11_000.0
+HOST_STEP_KMS = 40.0
 LINE_SIGMA = 100.0  # templates built from line lists start at this width
 
 
@@ -114,12 +115,15 @@ def _host(host: Host, digests: str) -> Family:
         usable = np.flatnonzero(library.age_gyr >= host.min_age_gyr * (1 - 1e-6))
         if not len(usable):
             raise ModelError(f"host.min_age_gyr: the library has nothing as old as {host.min_age_gyr:g} Gyr.")
-        x = banks.grid(max(library.wave[0], 1200) + 1, min(library.wave[-1], 25_000) - 1, 40.0)
+        x = banks.grid(max(library.wave[0], 1200) + 1, min(library.wave[-1], 25_000) - 1, HOST_STEP_KMS)
         wave = to_wave(x)
         spectra = np.stack([banks.resample(library.wave, flux, x) for flux in library.flux[usable]])
         spectra /= spectra[:, (wave > 5050) & (wave < 5150)].mean(axis=1, keepdims=True)
         chosen = stars.representatives(spectra[:, (wave > 3650) & (wave < 7000)], host.members)
-        bank = banks.make_bank(x, spectra[chosen].T, library.sigma_kms, 1.2 * host.fwhm.max / 2.35 + 300)
+        # Resampling blurs by the library's cells and by ours, and interpolating in a fit by ours again.
+        cell = np.interp(4600, library.wave[1:], np.diff(to_x(library.wave)))
+        native = np.sqrt(library.sigma_kms**2 + cell**2 / 12 + HOST_STEP_KMS**2 / 4)
+        bank = banks.make_bank(x, spectra[chosen].T, native, 1.2 * host.fwhm.max / 2.35 + 300)
         ages, metals = library.age_gyr[usable][chosen], library.metallicity[usable][chosen]
         return bank._asdict() | {"age_gyr": ages, "metallicity": metals, "span": wave[[0, -1]]}
 

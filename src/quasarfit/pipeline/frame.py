@@ -39,11 +39,16 @@ def first_fit(observation: Observation, model: Model, z: float) -> Job[Fit]:
     return Target.of(observation, scope, final=False).fit(choice, tolerance=SEARCH_TOLERANCE)
 
 
+def _same_lines(fit: Fit, other: Fit) -> bool:
+    return bool(abs(fit.target.observation.x[0] - other.target.observation.x[0]) < SAME_LINES_KMS)
+
+
 def _advantage(fit: Fit, over: Fit) -> tuple[float, float]:
     """How much better `fit` is in chi-square by its own scatter, and the share of the other's excess
     chi-square that this is. Where one takes pixels for forest, it is held to a smooth line through them."""
     first, second = fit.target.observation, over.target.observation
-    either = first.used | second.used
+    # Between near redshifts the pixels in dispute are the flank of Lyα, which no smooth line follows.
+    either = first.used & second.used if _same_lines(fit, over) else first.used | second.used
     ivar = either / first.variance
     baseline = np.zeros_like(ivar)
     baseline[either] = running_median(first.y[either], int(BASELINE_KMS / median(np.diff(first.x))) | 1)
@@ -64,7 +69,7 @@ def _plain_lines(fit: Fit) -> int:
     )
     needed = LINE_THRESHOLD * np.median(fit.excess)
     return sum(
-        linear.cost_of_losing(fit.layout.wiring.column[slots].tolist(), []) > needed
+        bool(linear.cost_of_losing(fit.layout.wiring.column[slots].tolist(), []) > needed)
         for slots in strongest[:4]
     )
 
@@ -99,7 +104,7 @@ def framed_fit(observation: Observation, model: Model, record: Record) -> Job[Fi
     if not record.decide(f"redshift {best.target.observation.z:.4f}", gain, FAR_THRESHOLD):
         return fit
     unique = all(_advantage(best, other)[0] > RUNNER_UP_THRESHOLD for other in others if other is not best)
-    if abs(best.target.observation.x[0] - fit.target.observation.x[0]) < SAME_LINES_KMS:
+    if _same_lines(best, fit):
         return best
     clear = unique and explained > EXPLAINED and _plain_lines(best) >= 2
     chosen = best if clear else fit

@@ -13,6 +13,7 @@ from quasarfit.measure.quantities import Frame, measure, systemic_velocity
 from quasarfit.measure.variations import Values, Variations
 from quasarfit.measure.verdict import Numbers, Verdict, judge
 from quasarfit.physics.constants import C_KMS
+from quasarfit.physics.velocity import to_wave
 from quasarfit.pipeline.details import badly_fitted, component_values, describe, draw_curves
 from quasarfit.pipeline.search import Found
 from quasarfit.prepare.filters import median
@@ -25,7 +26,6 @@ from quasarfit.spectrum import Pixel, Spectrum
 from quasarfit.uncertainty.covariance import Covariance
 from quasarfit.uncertainty.doubt import rival_fit, with_doubt
 from quasarfit.uncertainty.draws import draw_fits, generator, scatter
-from quasarfit.physics.velocity import to_wave
 
 MIN_DISTANCE_Z = 0.0008  # Galactic stars reach this; the nearest AGN are at 0.001
 CORRECTED_KMS = 1000.0
@@ -157,7 +157,8 @@ def _summary(fit: Fit, findings: Findings) -> dict[str, Value]:
         ),
         "has_outflow": any(fit.raw[layout.slots_of.get(name, [])].any() for name in outflows),
         "has_host": bool(fit.raw[layout.slots_of.get("host", [])].any()),
-        "chi2_red": float((observation.y - fit.model)[used] ** 2 @ ivar[used]) / max(n_pixels - unknowns, 1),
+        "chi2_red": float((observation.y - fit.model)[used] ** 2 @ ivar[used])
+        / max(n_pixels - int(unknowns), 1),
         "n_pixels": n_pixels,
         "n_clipped": int(np.count_nonzero(observation.pixels == Pixel.CLIPPED)),
         "noise_scale": observation.noise_scale,

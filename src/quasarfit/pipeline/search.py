@@ -54,7 +54,8 @@ def find_fit(spectrum: Spectrum, settings: Settings) -> Job[Found]:
 
 def clean(fit: Fit, spikes: NDArray[np.bool_], depth: float, final: bool) -> Job[tuple[Fit, list[Trough]]]:
     """Mark troughs and outliers afresh and fit again. A trough pulls the fit down, so it shows by degrees."""
-    model, scope, troughs = fit.layout.model, fit.target.scope, []
+    model, scope = fit.layout.model, fit.target.scope
+    troughs: list[Trough] = []
     for remaining in reversed(range(MAX_TROUGH_ROUNDS)):
         before = observation = fit.target.observation
         if model.troughs:
@@ -89,8 +90,8 @@ def minimise_logcosh(fit: Fit) -> Job[Fit]:
     for _ in range(MAX_REWEIGHTINGS):
         r = np.abs(observation.y - fit.model) * np.sqrt(observation.ivar) * observation.noise_scale + 1e-9
         previous, loss = loss, np.sum(np.logaddexp(r, -r) - np.log(2))
-        if previous - loss < 3e-4 * loss:
+        if previous - loss < 1e-3 * loss:
             break
         target = Target.of(observation, fit.target.scope, final=True, reweighting=np.tanh(r) / r)
-        fit = yield from target.solve(fit.layout, target.problem(fit.layout, fit.start))
+        fit = yield from target.solve(fit.layout, target.problem(fit.layout, fit.start, SEARCH_TOLERANCE))
     return fit

@@ -6,7 +6,6 @@ Whole pixels are merged with their weights, so the noise stays independent from 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from quasarfit.prepare.observation import Observation, merge
 from quasarfit.spectrum import Array
@@ -15,14 +14,13 @@ MAX_GAP_KMS = 1500.0  # a gap counts for no more than this when bins are shared 
 
 
 class Bins(NamedTuple):
-    """`count` real bins, then padding with no weight."""
+    """`filled` real bins, then padding with no weight."""
 
     x: Array
     y: Array
     ivar: Array
     blur_var: Array
-    count: int
-    first_pixel: NDArray[np.intp]  # of each bin, among the used pixels
+    filled: int
 
 
 def make_bins(observation: Observation, size: int, density: Array, reweighting: Array | None = None) -> Bins:
@@ -44,4 +42,4 @@ def make_bins(observation: Observation, size: int, density: Array, reweighting: 
     padded = np.empty((4, size))
     padded[:, : len(starts)] = merged
     padded[:, len(starts) :] = [[merged[0][-1]], [0], [0], [merged[3][-1]]]
-    return Bins(padded[0], padded[1], padded[2], padded[3], len(starts), starts)
+    return Bins(padded[0], padded[1], padded[2], padded[3], len(starts))

@@ -11,6 +11,8 @@ from quasarfit.runs.schedule import Pool, Work, schedule
 
 LARGEST_TASK = {"cpu": 64, "gpu": 8192}  # a GPU's batches run part empty at the end of each task
 
+MOST_WORKERS = {"cpu": 4096, "gpu": 8}  # the Python between fits takes several cores to keep one GPU busy
+
 
 @dataclass(frozen=True)
 class Resources:
@@ -63,7 +65,7 @@ class Resources:
             from quasarfit.runs.cluster import Cluster
 
             return Cluster(self.client, self.device)
-        size = min(total, self.workers or (1 if self.device == "gpu" else default_workers(total)))
+        size = min(total, self.workers or min(default_workers(total), MOST_WORKERS[self.device]))
         if size <= 1 and total <= SPECTRA_PER_WORKER and not isolate:
             return InProcess()
         return Processes(size, self.device)

@@ -40,7 +40,7 @@ def _room(fit: Fit, group: Group) -> float:
     reach = 4000 if fit.layout.model.components[group[0]].is_broad else 1200
     total = np.append(0, np.cumsum(excess * (fit.target.weight > 0)))
     x = group_x(fit, group)
-    low, high = bins.x[: bins.count].searchsorted([x - reach, x + reach])
+    low, high = bins.x[: bins.filled].searchsorted([x - reach, x + reach])
     return float(np.max(total[high] - total[low] - 1.5 * np.sqrt(2 * (high - low))))
 
 

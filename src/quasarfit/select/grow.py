@@ -95,7 +95,7 @@ def local_gains(before: Fit, after: Fit, tried: list[Group]) -> NDArray[np.float
     """The gain in chi-square, shared out by which group's line is nearest to each bin."""
     gain = before.solution.residual.astype(float) ** 2 - after.solution.residual.astype(float) ** 2
     distance = [np.abs(group_x(before, group)[:, None] - before.target.bins.x).min(axis=0) for group in tried]
-    return np.bincount(np.argmin(distance, axis=0), gain, len(tried))
+    return np.bincount(np.argmin(distance, axis=0), gain, len(tried)).astype(float)
 
 
 def planted(fit: Fit, seeds: list[Seed]) -> tuple[dict[str, int], Start]:

@@ -53,7 +53,7 @@ def _iron_allowance(fit: Fit, group: Group) -> float:
     slots = fit.layout.slots_of[group[0]]
     wide = fit.kinematics(slots[0])[1] * FWHM_PER_SIGMA > IRON_LIKE_FWHM
     outflow, iron = fit.weighted(slots), fit.weighted(fit.layout.slots_of.get("iron", []))
-    return float(wide * (IRON_MISMATCH * (outflow @ iron)) ** 2 / max(outflow @ outflow, 1e-9))
+    return float(wide * (IRON_MISMATCH * (outflow @ iron)) ** 2 / (outflow @ outflow + 1e-9))
 
 
 def prune_lines(fit: Fit, record: Record) -> Job[Fit]:

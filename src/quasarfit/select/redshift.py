@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from quasarfit.model.banks import grid, spikes
 from quasarfit.model.lines import LINES
@@ -58,7 +59,7 @@ class Guesses(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def _pattern_transforms(size: int) -> Array:
+def _pattern_transforms(size: int) -> NDArray[np.complex128]:
     rows = []
     for strengths, sigma, baseline in PATTERNS:
         wave, strength = np.array([(LINES[name].wave, value) for name, value in strengths.items()]).T
@@ -98,7 +99,7 @@ def guess_redshifts(observation: Observation) -> Guesses:
     offset, (narrow, broad) = _scores(observation)
     distance = np.abs(offset)
 
-    def peak(score: Array, where: Array) -> tuple[float, float]:
+    def peak(score: Array, where: NDArray[np.bool_]) -> tuple[float, float]:
         best = int(np.argmax(score * where))
         return float((1 + observation.z) * np.exp(offset[best] / C_KMS) - 1), float(score[best] * where[best])
 
@@ -113,7 +114,8 @@ def guess_redshifts(observation: Observation) -> Guesses:
 
     both = narrow**2 + broad**2
     local = peak(narrow, distance < NEAR_KMS)[1] ** 2 + peak(broad, distance < NEAR_KMS)[1] ** 2
-    untried, far = distance >= NEAR_KMS, []
+    untried = distance >= NEAR_KMS
+    far: list[float] = []
     while len(far) < 4 and (best := peak(both, untried))[1] > 1.25 * local + 40:
         far.append(best[0])
         untried &= np.abs(offset - C_KMS * np.log((1 + best[0]) / (1 + observation.z))) > 8000

@@ -1,23 +1,20 @@
 """What the errors owe to the choice of model, which no refit of that one model can show."""
 
-from math import hypot, isfinite
+from functools import cache
+from math import hypot, isfinite, log
 
 from quasarfit.engine.fit import Fit
 from quasarfit.engine.problem import Job
 from quasarfit.select.grow import Record, planted
 
 RIVAL_STEPS = 4
-RIVAL_WEIGHT = 0.7  # of the rival's difference, in quadrature
-# Floors for what no model of this family can match, by the end of a column's name: (absolute, relative).
-FLOORS = {
-    "_fwhm": (0.0, 0.015),
-    "_sigma": (0.0, 0.02),
-    "_flux": (0.0, 0.015),
-    "_ew": (0.0, 0.02),
-    "_log_l": (0.006, 0.0),
-}
-CONTINUUM_FLOOR = 0.004
-MASS_FLOOR = 0.013
+# These were set by `validation/coverage.py` on seeds below 100.
+RIVAL_WEIGHT = 0.95  # of the rival's difference, in quadrature
+LINE_FLOOR, CONTINUUM_FLOOR, WIDTH_FLOOR = (
+    0.0075,
+    0.0045,
+    0.002,
+)  # dex, for what no model of this family can match
 
 
 def rival_fit(fit: Fit, record: Record) -> Job[Fit | None]:
@@ -36,16 +33,23 @@ def rival_fit(fit: Fit, record: Record) -> Job[Fit | None]:
     return (yield from fit.target.fit(fit.choice | changes, start, 0.5, RIVAL_STEPS))
 
 
+@cache
+def _floor(name: str) -> tuple[float, float]:
+    """(absolute, relative) for a column."""
+    if name.endswith(("_fwhm", "_sigma")):
+        return 0.0, WIDTH_FLOOR * log(10)
+    if name.endswith(("_flux", "_ew")):
+        return 0.0, LINE_FLOOR * log(10)
+    if name.endswith("_log_l"):
+        return LINE_FLOOR, 0.0
+    return CONTINUUM_FLOOR * name.startswith(("log_", "host_log_l")), 0.0
+
+
 def with_doubt(value: dict[str, float], error: dict[str, float], rival: dict[str, float]) -> dict[str, float]:
     total = {}
     for name, spread in error.items():
-        absolute, relative = FLOORS.get(
-            name[name.rfind("_") :] if not name.endswith("_log_l") else "_log_l", (0.0, 0.0)
-        )
-        if name.startswith(("log_l", "log_mbh", "log_edd")):
-            absolute = CONTINUUM_FLOOR if name.startswith("log_l") else MASS_FLOOR
+        absolute, relative = _floor(name)
         difference = rival.get(name, value[name]) - value[name]
-        total[name] = hypot(
-            spread, absolute, relative * value[name], RIVAL_WEIGHT * difference if isfinite(difference) else 0
-        )
+        doubt = RIVAL_WEIGHT * difference if isfinite(difference) else 0
+        total[name] = hypot(spread, absolute, relative * value[name], doubt)
     return total
