@@ -1,4 +1,4 @@
-"""python -m validation [NAME...]: print the accuracy tables. QUASARFIT_DATA names the folder of real spectra."""
+"""python -m validation [NAME...]: print the accuracy tables. QUASARFIT_DATA names the real spectra."""
 
 import argparse
 from importlib import import_module

@@ -26,7 +26,8 @@ def main(n=150, seed=104):
     for label, results in (("a trough", troughed), ("two doublets", doubled)):
         moved = np.abs(np.log10(column(results, "civ_broad_fwhm") / column(clean, "civ_broad_fwhm")))
         kept = moved[np.isfinite(moved)]
-        text = f"median {np.median(kept):.3f} dex, 90% under {np.percentile(kept, 90):.3f}; {n - len(kept)} withheld"
+        median, most = np.percentile(kept, [50, 90])
+        text = f"median {median:.3f} dex, 90% under {most:.3f}; {n - len(kept)} withheld"
         rows.append((f"C IV FWHM moved by {label}", text))
     true = column([trio[1].truth for trio in trios], "civ_bi")
     off = np.abs(column(troughed, "civ_bi")[true > 1000] / true[true > 1000] - 1)

@@ -1,4 +1,4 @@
-"""The SDSS sample: fit quality, who gets a mass, wrong header redshifts, and agreement with Shen et al. 2011."""
+"""The SDSS sample: fit quality, who gets a mass, wrong header redshifts, and Shen et al. 2011."""
 
 import numpy as np
 

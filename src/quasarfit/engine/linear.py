@@ -57,7 +57,7 @@ class Linearised:
         return amplitude * (2 * pull - amplitude * novelty), amplitude, -response * amplitude
 
     def cost_of_losing(self, unknowns: list[int], frozen: list[int]) -> float:
-        """The rise in chi-square if these went to zero, `frozen` stayed, and all else adapted (Wald's test)."""
+        """The rise in chi-square if these went to zero, `frozen` stayed, and all else adapted (Wald)."""
         solution, tested = self.fit.solution, set(unknowns)
         lost = [i for i in self.active.tolist() if i in tested]
         if not lost:

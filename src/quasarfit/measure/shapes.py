@@ -60,7 +60,7 @@ def statistics(v: Array, y: Array) -> Array:
 
 
 def measure_shapes(variations: Variations, profiles: Mapping[K, list[int]]) -> dict[K, Values]:
-    """STATISTICS of the sum of each list of raw columns. Variations that leave a profile alone cost nothing."""
+    """STATISTICS of the sum of each list of raw columns. Variations that leave one alone cost nothing."""
     layout, q_all = variations.fit.layout, variations.physical[1]
     found: dict[K, Values] = {}
     pending = []

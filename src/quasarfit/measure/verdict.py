@@ -1,4 +1,4 @@
-"""Which measured numbers go into the catalogue, which mass is the fiducial one, and the flags that say why."""
+"""Which measured numbers go into the catalogue, which mass is fiducial, and the flags that say why."""
 
 from dataclasses import dataclass, field
 from math import exp, isfinite, log10

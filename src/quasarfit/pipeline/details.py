@@ -27,7 +27,7 @@ def _component_slots(fit: Fit, findings: Findings) -> list[int]:
 
 
 def component_values(variations: Variations, findings: Findings) -> Values:
-    """Parameters of the components of detected lines. Those that lines share are named after the component."""
+    """Parameters of the components of detected lines. Shared ones are named after the component."""
     fit, values = variations.fit, {}
     flux = variations.raw.T * (LINE_UNIT_KMS / C_KMS * fit.target.observation.unit)
     for i in _component_slots(fit, findings):

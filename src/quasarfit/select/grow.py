@@ -107,7 +107,7 @@ def planted(fit: Fit, seeds: list[Seed]) -> tuple[dict[str, int], Start]:
 
 
 def grow(fit: Fit, record: Record, selecting: bool) -> Job[Fit]:
-    """Up to each component's `count`; or, when selecting, for as long as its next copy passes the threshold."""
+    """Up to each component's `count`; or, when selecting, for as long as its next copy passes."""
     parts = fit.layout.model.components
     most = {g: parts[g[0]].most if selecting else parts[g[0]].count for g in groups(fit.layout.coverage)}
     while waiting := [group for group in most if fit.layout.choice[group[0]] < most[group]]:

@@ -1,4 +1,4 @@
-"""Take out what a grown fit does not need: broad lines, the outflow, the host and the continuum's curvature."""
+"""Take out what a grown fit does not need: broad lines, the outflow, the host and the curvature."""
 
 import numpy as np
 

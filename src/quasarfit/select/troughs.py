@@ -75,7 +75,7 @@ def find_troughs(fit: Fit, depth: float) -> list[Trough]:
             ):
                 continue
             mean = values[deep] @ weight[deep] / weight[deep].sum()
-            # A row of narrow lines has clear flux between them. Noise alone lifts this percentile by 0.67 sigma.
+            # A row of narrow lines has clear flux between them. Noise lifts this percentile by 0.67 sigma.
             broad = np.percentile(values[deep], 75) < 1 - 0.6 * needed + 0.67 / np.sqrt(
                 np.median(weight[deep])
             )

@@ -20,7 +20,7 @@ def generator(spectrum: Spectrum, seed: int) -> np.random.Generator:
 
 
 def _shaken(rng: np.random.Generator, precision: Array) -> Array:
-    """A draw with this covariance: added to a prior's pull, it moves the prior's mean by the prior's width."""
+    """A draw with this covariance: added to a prior's pull, it moves the prior's mean by its width."""
     values, vectors = np.linalg.eigh(precision)
     return vectors @ (np.sqrt(np.maximum(values, 0)) * rng.standard_normal(len(values)))
 
