@@ -3,7 +3,19 @@
 import argparse
 from importlib import import_module
 
-NAMES = ("truth", "selection", "amaru", "coverage", "halves", "absorption", "survey", "repeats", "restarts")
+NAMES = (
+    "truth",
+    "selection",
+    "amaru",
+    "loss",
+    "composite",
+    "coverage",
+    "halves",
+    "absorption",
+    "survey",
+    "repeats",
+    "restarts",
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -41,7 +41,19 @@ FAINT_LINES = (
             "hei7065",
         )
     )
-    | frozenset(("oii7330", "siii9069", "paepsilon", "oi11287", "oiii4959", "oii3726", "sii6731"))
+    | frozenset(
+        (
+            "oii7330",
+            "siii9069",
+            "paepsilon",
+            "oi11287",
+            "oiii4959",
+            "oii3726",
+            "sii6731",
+            "fevii3759",
+            "fevii5721",
+        )
+    )
 )
 
 LINES: dict[str, Line] = {
