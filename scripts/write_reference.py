@@ -42,7 +42,7 @@ def columns_text():
         + "\n## Other lines\n\nEach prefix takes these suffixes, and each such column has an `_err` twin.\n\n"
         + table(("Suffix", "Unit", "Description"), suffixes)
         + f"\nWith all of them: {', '.join(full)}.\n\nWith the first three: {', '.join(faint)}.\n"
-        + '`result.details["parameters"]` has the widths and shifts of these, and of every single component.\n'
+        + '`result.details["parameters"]` has the widths and shifts of these, and of every component.\n'
     )
 
 

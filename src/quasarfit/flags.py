@@ -32,6 +32,9 @@ FLAGS: dict[str, Flag] = {
     "host_dominated": Flag("Starlight hides the AGN continuum: the mass is from a line's luminosity."),
     "bal": Flag("Broad absorption troughs were found and left out of the fit."),
     "narrow_at_bound": Flag("The narrow lines ended on a bound of their width or velocity."),
+    "narrow_balmer_joined": Flag(
+        "The narrow Balmer lines are too wide and strong to be narrow: they count as broad."
+    ),
     "host_unresolved": Flag("host_sigma ended on a bound or is below what the templates resolve: withheld."),
     "iron_unresolved": Flag("The iron is as narrow as its template allows: its width is withheld."),
     "misfit": Flag("Structure remains in the residuals: `misfit` is over 5."),

@@ -8,6 +8,7 @@ from quasarfit.engine.fit import COLD, Fit, Target
 from quasarfit.engine.jacobian import jacobian
 from quasarfit.engine.layout import full_choice, make_layout
 from quasarfit.engine.problem import Solution
+from quasarfit.engine.render import render
 from quasarfit.engine.scope import make_scope
 from quasarfit.model import load_model
 from quasarfit.prepare.observation import observe as prepare
@@ -45,7 +46,7 @@ def point():
 
     def weighted_model(theta):
         fit = Fit(target, layout, problem, Solution(theta, amplitudes, *[None] * 6))
-        return sum(fit.evaluate(axis).values()) * problem.weight
+        return sum(render(fit.layout, axis, fit.raw, *fit.physical).values()) * problem.weight
 
     raw = layout.wiring.weight * amplitudes[layout.wiring.column]
     banks = tuple(family.bank for family in layout.coverage.families)

@@ -17,7 +17,7 @@ from quasarfit.model import load_model
 from quasarfit.prepare.observation import observe
 from quasarfit.spectrum import Spectrum
 
-WAVE = np.geomspace(4500, 5300, 700)
+WAVE = np.geomspace(4500, 5300, 512)
 BLUR = np.linspace(80, 60, len(WAVE))
 NOISE = 0.02
 MODEL = {

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quasarfit.engine.columns import continuum_factor, host_factor, line_values, physical, template_values
+from quasarfit.engine.columns import physical
 from quasarfit.engine.layout import Choice, Key, Layout, make_layout
 from quasarfit.engine.priors import make_priors
 from quasarfit.engine.problem import CONTINUUM_PARAMETERS, Axis, Job, Problem, Request, Solution, Status
 from quasarfit.engine.profiles import PARAMETERS
+from quasarfit.engine.render import render
 from quasarfit.engine.scope import Scope
 from quasarfit.errors import FitError
 from quasarfit.prepare.bins import Bins, make_bins
@@ -19,7 +20,7 @@ from quasarfit.prepare.observation import Observation
 from quasarfit.spectrum import Array
 
 # Bins for (the search, the final fit), without and with narrow lines or stars in range.
-BIN_COUNTS = {False: (384, 768), True: (640, 1792)}
+BIN_COUNTS = {False: (512, 512), True: (640, 1792)}
 TOLERANCE = 0.1
 MAX_STEPS = 40
 BLOCK_KMS = 700.0
@@ -52,7 +53,7 @@ class Target:
         cls, observation: Observation, scope: Scope, final: bool, reweighting: Array | None = None
     ) -> "Target":
         size = BIN_COUNTS[scope.coverage.has_sharp_features][final]
-        density = scope.density(observation.x) ** (0.7 if final else 1)
+        density = scope.density ** (0.7 if size > 1000 else 1)
         return cls(observation, scope, make_bins(observation, size, density, reweighting))
 
     @cached_property
@@ -178,37 +179,14 @@ class Fit:
     @cached_property
     def components(self) -> dict[str, Array]:
         """The model's parts on the observation's own pixels."""
-        observation = self.target.observation
-        return self.evaluate(self.target.scope.axis(observation.x, observation.blur_var))
+        return render(self.layout, self.target.scope.native, self.raw, *self.physical)
 
     @cached_property
     def model(self) -> Array:
         return sum(self.components.values(), np.zeros(len(self.target.observation.x)))
 
-    def evaluate(self, axis: Axis, lines: bool = True) -> dict[str, Array]:
-        layout, dtype = self.layout, axis.x.dtype
-        raw, (q_continuum, q_rows) = self.raw.astype(dtype), (q.astype(dtype) for q in self.physical)
-        used = len(axis.basis)
-        parts = {"continuum": raw[:used] @ axis.basis * continuum_factor(np, axis, q_continuum)}
-        for family, envelope, q in zip(layout.coverage.families, axis.envelopes, q_rows, strict=False):
-            own = raw[used : used + max(len(envelope), family.bank.values.shape[2])]
-            used += len(own)
-            if own.any():
-                hermite = layout.shapes.stellar_hermite and family.name == "host"
-                values = own @ (template_values(np, family.bank, axis, q, hermite) * envelope)
-                values *= host_factor(np, axis, q_continuum) if family.name == "host" else 1
-                parts[family.part] = parts.get(family.part, 0) + values
-        for name in layout.coverage.lines_of if lines else ():
-            slots = np.array([i for i in layout.slots_of.get(name, ()) if raw[i]], int)
-            if len(slots):
-                q = tuple(q_rows[slots + layout.row(0)].T[:, :, None])
-                values = line_values(
-                    np, axis, layout.wiring.centre[slots - layout.first_line], q, layout.shapes
-                )
-                kind = layout.model.components[name].kind
-                parts[kind] = parts.get(kind, 0) + raw[slots] @ values
-        return parts
-
     def on(self, observation: Observation) -> "Fit":
         """The same solution, with the pixels marked as in `observation`."""
-        return replace(self, target=replace(self.target, observation=observation))
+        marked = replace(self, target=replace(self.target, observation=observation))
+        vars(marked).update(vars(self), target=marked.target)  # what is already computed still holds
+        return marked

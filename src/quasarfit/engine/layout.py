@@ -26,7 +26,7 @@ Choice = Mapping[
 ]  # copies of each component; 0 or 1 for each family's part, "continuum" and "curvature"
 
 # (line components, nonlinear parameters) for which code is compiled; a fit takes the first that holds it.
-SIZES = ((32, 28), (48, 32), (68, 36), (88, 48), (128, 64), (256, 128), (400, 400), (400, 2048))
+SIZES = ((44, 32), (68, 36), (88, 48), (128, 64), (256, 128), (400, 400), (400, 2048))
 SHAPE_KEYS = {"gauss_hermite": ("h3", "h4"), "voigt": ("lorentz",)}
 
 

@@ -1,7 +1,7 @@
 """What a fit's Jacobian says about nearby models, without fitting them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,6 +70,12 @@ class Linearised:
         return float(
             values @ solution.gram[np.ix_(lost, lost)] @ values - pull @ np.linalg.solve(others, pull)
         )
+
+
+@lru_cache(maxsize=2)
+def linearised(fit: Fit) -> Linearised:
+    """Growing, challenging and pruning often ask about the same fit in turn."""
+    return Linearised(fit)
 
 
 def invert(precision: Array, ridge: float) -> Array:

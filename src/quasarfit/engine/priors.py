@@ -33,9 +33,7 @@ REACH = {
 FOLLOW_LOG_SIGMA = (0.2, 0.1)
 FOLLOW_VELOCITY = (0.05, 0.04)  # of the starting FWHM
 SHARE_SCATTER = 0.1  # of a copy's share of a line's flux
-WEAKER_OUTFLOW_SCATTER = (
-    0.35  # other lines often have less of an outflow than its first line, but seldom more
-)
+OUTFLOW_SCATTER = (0.25, 0.07)  # other lines often have less outflow than the first, but seldom more
 # The mix's power laws are collinear to well below the rounding of their Gram matrix, which has eigenvalues
 # down to -5e-6 of its diagonal. This ridge spreads one power law over its neighbours, a change of 0.1%.
 MIX_RIDGE = 2e-5
@@ -69,19 +67,21 @@ def _theta_priors(layout: Layout) -> tuple[Array, Array, Array, Array, float]:
     return low, high, matrix, precision * mean, float(precision @ mean**2)
 
 
-def _iron_rows(layout: Layout, raw: list[float]) -> Iterator[Row]:
+@lru_cache(maxsize=512)
+def _iron_sides(layout: Layout) -> list[tuple[slice, Array]]:
+    """For the UV and the optical template, its slots and the matrix that takes out their mean."""
+    slots = layout.slots_of.get("iron", []) if layout.model.iron.flexibility else []
+    split = sum(knot < IRON_SPLIT for knot in layout.coverage.knots)
+    sides = [side for side in (slots[:split], slots[split:]) if side]
+    return [(slice(side[0], side[-1] + 1), np.eye(len(side)) - 1 / len(side)) for side in sides]
+
+
+def _add_iron(matrix: Array, layout: Layout, raw: list[float]) -> None:
     """Each multiplet keeps near the mean of its template; one that the data hardly touch stays small."""
-    slots = layout.slots_of.get("iron", [])
-    if not layout.model.iron.flexibility or not slots:
-        return
-    for optical in (False, True):
-        side = [
-            i for i, knot in zip(slots, layout.coverage.knots, strict=True) if (knot > IRON_SPLIT) == optical
-        ]
-        level = max(sum(raw[i] for i in side) / max(len(side), 1), 0.02) if any(raw) else 0.08
-        for i in side:
-            yield {j: (i == j) - 1 / len(side) for j in side}, layout.model.iron.flexibility * level
-        yield {i: 1 / len(side) for i in side}, max(0.3, level)
+    for side, centring in _iron_sides(layout):
+        level = max(sum(raw[side]) / len(centring), 0.02) if any(raw) else 0.08
+        scatter = layout.model.iron.flexibility * level
+        matrix[side, side] += centring / scatter**2 + (len(centring) * max(0.3, level)) ** -2
 
 
 def _balmer_rows(layout: Layout, scope: Scope, theta: Array, raw: list[float]) -> Iterator[Row]:
@@ -182,7 +182,7 @@ def _share_rows(layout: Layout, raw: list[float]) -> Iterator[Row]:
             if broad:
                 yield row | {i: (share - (i == other)) / lead for i in reference}, SHARE_SCATTER
             else:
-                yield row, WEAKER_OUTFLOW_SCATTER if raw[own] < 0.9 * share * flux else SHARE_SCATTER
+                yield row, OUTFLOW_SCATTER[raw[own] > 0.9 * share * flux]
 
 
 def make_priors(layout: Layout, scope: Scope, theta: Array, amplitudes: Array, norms: Array) -> Priors:
@@ -193,21 +193,22 @@ def make_priors(layout: Layout, scope: Scope, theta: Array, amplitudes: Array, n
     wiring = layout.wiring
     raw = (wiring.weight * amplitudes[wiring.column]).tolist()
     rows = [
-        *_iron_rows(layout, raw),
         *_balmer_rows(layout, scope, theta, raw),
         *_host_rows(layout, raw),
         *_weakness_rows(layout, raw),
         *_ratio_rows(layout, raw),
         *_share_rows(layout, raw),
     ]
-    terms = [(r, i, value / sigma) for r, (row, sigma) in enumerate(rows) for i, value in row.items()]
-    design = np.zeros((len(rows), len(raw)))
-    if terms:
-        r, i, value = map(np.array, zip(*terms, strict=True))
-        np.add.at(design, (r, wiring.column[i]), value * wiring.weight[i])
+    design, column, weight = np.zeros((len(rows), len(raw))), wiring.column.tolist(), wiring.weight.tolist()
+    for r, (row, sigma) in enumerate(rows):
+        for i, value in row.items():
+            design[r, column[i]] += value * weight[i] / sigma
     ridge = np.full(len(raw), 1e-8)
     if layout.model.continuum.kind == "powerlaw_mix":
         ridge[: len(norms)] += MIX_RIDGE * norms
+
+    amplitude_matrix = design.T @ design + np.diag(ridge)
+    _add_iron(amplitude_matrix, layout, raw)
 
     reach = np.ones(layout.size)
     for j, (name, copy, key) in enumerate(layout.entry):
@@ -217,7 +218,7 @@ def make_priors(layout: Layout, scope: Scope, theta: Array, amplitudes: Array, n
             else REACH.get(key, 0.1)
         )
     low, high, matrix, vector, constant = _theta_priors(layout)
-    return Priors(low, high, reach, matrix, vector, design.T @ design + np.diag(ridge), np.float64(constant))
+    return Priors(low, high, reach, matrix, vector, amplitude_matrix, np.float64(constant))
 
 
 def _sigma(layout: Layout, theta: Array, key: Key) -> float:

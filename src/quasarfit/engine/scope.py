@@ -17,25 +17,8 @@ from quasarfit.prepare.observation import Observation
 from quasarfit.spectrum import Array
 
 # The iron template is scaled by a broken line through these wavelengths, one for each group of multiplets.
-IRON_KNOTS = (
-    1250,
-    1550,
-    1800,
-    2050,
-    2360,
-    2490,
-    2620,
-    2740,
-    2850,
-    2960,
-    3220,
-    3750,
-    4230,
-    4570,
-    4950,
-    5280,
-    6300,
-)
+UV_KNOTS = (1250, 1550, 1800, 2050, 2360, 2490, 2620, 2740, 2850, 2960, 3220)
+IRON_KNOTS = (*UV_KNOTS, 3750, 4230, 4570, 4925, 5020, 5280, 6300)
 IRON_SLOTS = 13
 MIX_SLOPES = np.linspace(-3, 0, 31)  # AMARU's power laws
 HOST_NEEDS = 3900.0  # the host is fitted only where the spectrum reaches its absorption lines
@@ -76,11 +59,17 @@ class Coverage:
         return narrow > 6 or "host" in self.family_names
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scope:
     coverage: Coverage
     middle: float  # x
     half_span: float
+    x: Array  # of the observation's own pixels
+    blur_var: Array
+
+    @cached_property
+    def native(self) -> Axis:
+        return self.axis(self.x, self.blur_var)
 
     def axis(self, x: Array, blur_var: Array, dtype: type = np.float32, envelopes: bool = True) -> Axis:
         """The continuum's curvature is held at its last value outside the data."""
@@ -111,12 +100,14 @@ class Scope:
         """Hat functions that add up to 1: one for each knot, or just one for each of the two templates."""
         flexible = self.coverage.model.iron.flexibility
         knots = self.coverage.knots if flexible else (IRON_SPLIT, 1.05 * IRON_SPLIT)
-        place = np.interp(x, to_x(knots), np.arange(len(knots)))
-        slots = np.arange(IRON_SLOTS if flexible else 2)[:, None]
-        return np.maximum(0, 1 - np.abs(place - slots, dtype=dtype))
+        place = np.interp(x, to_x(knots), np.arange(len(knots))).astype(dtype)
+        slots: Array = np.arange(IRON_SLOTS if flexible else 2, dtype=dtype)[:, None]
+        return np.maximum(0, 1 - np.abs(place - slots))
 
-    def density(self, x: Array) -> Array:
+    @cached_property
+    def density(self) -> Array:
         """The relative number of bins that each pixel asks for."""
+        x = self.x
         model, positions = self.coverage.model, line_positions(self.coverage.model)
         wishes: dict[tuple[str, float], float] = {}
         for name, lines in self.coverage.lines:
@@ -158,7 +149,7 @@ def make_scope(model: Model, observation: Observation) -> Scope:
         knots.append(3750 if first < 3750 else 6300)
     kept = np.linspace(0, len(knots) - 1, min(len(knots), IRON_SLOTS)).round().astype(int)
     coverage = Coverage(model, tuple(lines), tuple(names), tuple(idle), tuple(knots[i] for i in kept))
-    return Scope(_shared(coverage), (low + high) / 2, (high - low) / 2)
+    return Scope(_shared(coverage), (low + high) / 2, (high - low) / 2, observation.x, observation.blur_var)
 
 
 @lru_cache(maxsize=256)

@@ -124,11 +124,9 @@ def step(problem: Problem, banks: tuple[Bank, ...], shapes: Shapes, state: State
     trial, promised = propose(best, problem.priors, damping)
 
     steps = state.solution.steps + 1
-    converged = (
-        best.settled
-        & (promised < problem.tolerance)
-        & (~accepted | repeated | (gain < 30 * problem.tolerance))
-    )
+    # The worse a fit, the less a unit of chi-square means.
+    tolerance = problem.tolerance * jnp.maximum(1, best.loss / len(residual))
+    converged = best.settled & (promised < tolerance) & (~accepted | repeated | (gain < 30 * tolerance))
     ending = converged | (steps >= problem.max_steps)
     status = jnp.where(converged, Status.CONVERGED, Status.OUT_OF_STEPS)
     status = jnp.where(ending & accepted, status, Status.RUNNING)

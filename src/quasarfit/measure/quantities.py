@@ -8,15 +8,16 @@ import numpy as np
 
 from quasarfit.engine.problem import LINE_UNIT_KMS
 from quasarfit.engine.scope import line_positions
+from quasarfit.measure.broad import tallest
 from quasarfit.measure.continua import measure_continua, under_lines
-from quasarfit.measure.detection import Findings
+from quasarfit.measure.findings import Findings
 from quasarfit.measure.shapes import measure_shapes
+from quasarfit.measure.systemic import systemic_velocity
 from quasarfit.measure.variations import Values, Variations
 from quasarfit.physics.constants import C_KMS
 from quasarfit.physics.cosmology import luminosity_distance_cm
 from quasarfit.physics.masses import BOLOMETRIC, LOG_L_EDD_PER_MSUN
 from quasarfit.schema import line_prefix
-from quasarfit.spectrum import Array
 
 
 @dataclass(frozen=True)
@@ -37,20 +38,6 @@ def _log_area(z: float, h0: float, om: float) -> float:
     return log10(4 * pi) + 2 * log10(luminosity_distance_cm(z, h0, om))
 
 
-def systemic_velocity(
-    variations: Variations, findings: Findings, shapes: dict[str, Values] | None = None
-) -> Array:
-    layout, source = variations.fit.layout, findings.source
-    if source == "narrow":
-        return variations.physical[1][:, layout.row(findings.systemic_slot), 0]
-    if source == "host":
-        return variations.family("host")[:, 0]
-    if not source:
-        return np.zeros(len(variations.theta))
-    shapes = shapes or measure_shapes(variations, {f"{source}_broad": findings.slots(layout, (source, True))})
-    return shapes[f"{source}_broad"]["peak"]
-
-
 def _profiles(variations: Variations, findings: Findings) -> dict[str, tuple[str, list[int]]]:
     """The line and the raw columns behind each prefix of columns."""
     fit, layout = variations.fit, variations.fit.layout
@@ -58,10 +45,12 @@ def _profiles(variations: Variations, findings: Findings) -> dict[str, tuple[str
         line_prefix(layout.model, *key): (key[0], findings.slots(layout, key)) for key in findings.detected
     }
     if "oiii5007" in found:
-        for part, kind in (("core", "narrow"), ("outflow", "outflow")):
-            slots = [
-                i for i in found["oiii5007"][1] if layout.model.components[layout.key(i)[0]].kind == kind
-            ]
+        every = found["oiii5007"][1]
+        core = [i for i in every if layout.model.components[layout.key(i)[0]].kind == "narrow"]
+        peak = tallest(fit, every)
+        if len(core) == 1 and fit.kinematics(peak)[1] < fit.kinematics(core[0])[1]:
+            core = [peak]  # the two have changed places, to suit other lines
+        for part, slots in (("core", core), ("outflow", [i for i in every if i not in core])):
             if fit.raw[slots].any():
                 found[f"oiii5007_{part}"] = ("oiii5007", slots)
     if findings.source in ("narrow", "host"):

@@ -8,7 +8,7 @@ import numpy as np
 from quasarfit.engine.fit import Fit
 from quasarfit.engine.problem import LINE_UNIT_KMS
 from quasarfit.measure.continua import IRON_WINDOWS
-from quasarfit.measure.detection import SIGMAS, Findings
+from quasarfit.measure.findings import SIGMAS, Findings
 from quasarfit.measure.quantities import Frame, bolometric
 from quasarfit.measure.variations import Values
 from quasarfit.physics.constants import C_KMS
@@ -22,7 +22,7 @@ MAX_MASS_ERROR = 0.3
 MIN_BROAD_FWHM = {
     "halpha": 0.0,
     "hbeta": 0.0,
-    "mgii": 1200.0,
+    "mgii": 1500.0,
     "civ": 1500.0,
 }  # no narrow part is taken out in the UV
 # Recipes in order of preference below z = 0.7, below z = 2, and beyond (Shen et al. 2011).

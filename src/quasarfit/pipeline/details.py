@@ -10,7 +10,7 @@ from quasarfit.engine.layout import SHAPE_KEYS
 from quasarfit.engine.problem import LINE_UNIT_KMS
 from quasarfit.engine.profiles import PARAMETERS
 from quasarfit.engine.scope import line_positions
-from quasarfit.measure.detection import Findings
+from quasarfit.measure.findings import Findings
 from quasarfit.measure.variations import Values, Variations
 from quasarfit.measure.verdict import Numbers
 from quasarfit.model.lines import MAIN_LINES
@@ -23,7 +23,7 @@ BAD_RESIDUAL = 0.15  # rms of the residual beyond the noise, over the line's own
 
 
 def _component_slots(fit: Fit, findings: Findings) -> list[int]:
-    return [i for key in findings.detected for i in fit.layout.profiles[key] if fit.raw[i] > 0]
+    return [i for key in findings.detected for i in findings.slots(fit.layout, key) if fit.raw[i] > 0]
 
 
 def component_values(variations: Variations, findings: Findings) -> Values:
@@ -52,7 +52,9 @@ def badly_fitted(fit: Fit, findings: Findings, value: Numbers) -> set[str]:
         near = (np.abs(x - centre) < value[f"{line}_broad_fwhm"]) & (fit.target.weight > 0)
         count = np.count_nonzero(near)
         beyond_noise = np.sum(residual[near] ** 2) - 1.3 * count - 4 * np.sqrt(2 * count)
-        if beyond_noise > BAD_RESIDUAL**2 * np.sum(fit.weighted(fit.layout.profiles[line, True])[near] ** 2):
+        if beyond_noise > BAD_RESIDUAL**2 * np.sum(
+            fit.weighted(findings.slots(fit.layout, (line, True)))[near] ** 2
+        ):
             bad.add(line)
     return bad
 

@@ -1,6 +1,7 @@
 """The first fit, in the frame of the redshift that the spectrum supports."""
 
 from dataclasses import replace
+from math import exp
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from quasarfit.engine.problem import Job
 from quasarfit.engine.scope import make_scope
 from quasarfit.errors import FitError
 from quasarfit.model import Model
+from quasarfit.physics.constants import C_KMS
 from quasarfit.prepare.filters import median, running_median
 from quasarfit.prepare.observation import Observation, reframe
 from quasarfit.select.grow import SEARCH_TOLERANCE, Record
@@ -20,6 +22,7 @@ from quasarfit.spectrum import Pixel
 NEAR_THRESHOLD = 12.0
 FAR_THRESHOLD = 60.0
 SAME_LINES_KMS = 9000.0  # up to here the same lines are meant, as when a trough has misled a pipeline
+ANCHOR_KMS = 1100.0
 RUNNER_UP_THRESHOLD = 25.0
 EXPLAINED = 0.5  # share of the misfit at the given redshift that another must remove to replace it
 LINE_THRESHOLD = 16.0  # and it needs two lines this plain
@@ -82,6 +85,23 @@ def _fits_at(observation: Observation, model: Model, redshifts: list[float]) -> 
         except FitError:  # the model's range holds no data at this redshift
             continue
     return fits
+
+
+def anchored_redshift(fit: Fit) -> float | None:
+    """The redshift of Mg II or C III], if the frame is far from it and rests on nothing better.
+
+    Troughs push Lyα and C IV to the red, and with them any match of the whole pattern of lines.
+    """
+    profiles = fit.layout.profiles
+    narrow = fit.weighted([i for (_, broad), slots in profiles.items() if not broad for i in slots])
+    if narrow @ narrow > 4 * LINE_THRESHOLD or "host" in fit.layout.slots_of:
+        return None
+    for line in ("mgii", "ciii"):
+        if np.sum(fit.weighted(slots := profiles.get((line, True), [])) ** 2) > 10 * LINE_THRESHOLD:
+            velocity = fit.kinematics(slots[0])[0]
+            z = (1 + fit.target.observation.z) * exp(velocity / C_KMS) - 1
+            return z if abs(velocity) > ANCHOR_KMS else None
+    return None
 
 
 def framed_fit(observation: Observation, model: Model, record: Record) -> Job[Fit]:

@@ -8,8 +8,10 @@ import numpy as np
 from quasarfit.engine.fit import Fit
 from quasarfit.engine.problem import Job, Status
 from quasarfit.flags import FLAGS, is_reliable
-from quasarfit.measure.detection import SYSTEMIC_SCATTER, Findings, examine
-from quasarfit.measure.quantities import Frame, measure, systemic_velocity
+from quasarfit.measure.detection import examine
+from quasarfit.measure.findings import Findings
+from quasarfit.measure.quantities import Frame, measure
+from quasarfit.measure.systemic import SYSTEMIC_SCATTER, systemic_velocity
 from quasarfit.measure.variations import Values, Variations
 from quasarfit.measure.verdict import Numbers, Verdict, judge
 from quasarfit.physics.constants import C_KMS
@@ -123,7 +125,7 @@ def _errors(
 ) -> Job[tuple[Numbers, Values | None]]:
     """The errors by the method asked for, and the draws if it makes any."""
 
-    def measured(variations: Variations, findings: Findings) -> Values:
+    def measured(variations: Variations) -> Values:
         values = measure(variations, findings, frame)
         return values | verdict.complete(values)
 
@@ -133,10 +135,10 @@ def _errors(
     if settings.errors == "mc":
         rng = generator(spectrum, settings.seed)
         variations = yield from draw_fits(found.fit, settings.draws, settings.cold_draws, rng)
-        draws = measured(variations, findings) | component_values(variations, findings)
+        draws = measured(variations) | component_values(variations, findings)
         error = scatter(draws)
     rival = yield from rival_fit(found.fit, found.record)
-    other = _first(measured(Variations.of(rival), findings.moved(found.fit, rival))) if rival else {}
+    other = _first(measured(Variations.of(rival))) if rival else {}
     return with_doubt(value, error, other), draws
 
 

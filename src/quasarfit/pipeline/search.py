@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from quasarfit.engine.fit import Fit, Target
 from quasarfit.engine.problem import Job
-from quasarfit.pipeline.frame import framed_fit
+from quasarfit.pipeline.frame import anchored_redshift, first_fit, framed_fit
 from quasarfit.prepare.observation import Observation, observe
 from quasarfit.select.challenge import challenge
 from quasarfit.select.grow import SEARCH_TOLERANCE, Record, grow
@@ -19,6 +19,7 @@ from quasarfit.spectrum import Pixel, Spectrum
 
 FIRST_DEPTH, DEPTH = 0.22, 0.13  # of a trough under the one-Gaussian fit, and under the grown one
 REOPENS = 15.0  # a minimum this much better may want other components
+WORTH_A_REFIT = 60.0  # outliers with less chi-square than this can wait for the final fit
 MAX_TROUGH_ROUNDS = 4
 MAX_REWEIGHTINGS = 8
 
@@ -37,6 +38,9 @@ def find_fit(spectrum: Spectrum, settings: Settings) -> Job[Found]:
     spikes = sharp_spikes(observation) if model.clip else np.zeros(len(observation.x), bool)
     fit = yield from framed_fit(observation.marked(spikes, Pixel.CLIPPED), model, record)
     fit, troughs = yield from clean(fit, spikes, FIRST_DEPTH, final=False)
+    if model.refine_redshift and observation.z and (z := anchored_redshift(fit)):
+        fit = yield from first_fit(fit.target.observation.marked(spikes, Pixel.CLIPPED), model, z)
+        fit, troughs = yield from clean(fit, spikes, FIRST_DEPTH, final=False)
     fit = yield from grow(fit, record, selecting)
     grown, fit = fit, (yield from challenge(fit))
     if fit.chi2 < grown.chi2 - REOPENS:
@@ -71,13 +75,18 @@ def clean(fit: Fit, spikes: NDArray[np.bool_], depth: float, final: bool) -> Job
         last = not remaining or moved <= max(5, 0.08 * np.count_nonzero(observation.pixels == Pixel.TROUGH))
         if final and last:
             fit = yield from Target.of(observation, scope, final=True).fit(fit.choice, fit.start)
-        elif (observation.pixels != before.pixels).any():
+        elif moved or _chi2_of(fit, observation.used != before.used) > WORTH_A_REFIT:
             fit = yield from Target.of(observation, scope, final=False).fit(
                 fit.choice, fit.start, SEARCH_TOLERANCE
             )
         if last:
             break
     return fit, troughs
+
+
+def _chi2_of(fit: Fit, pixels: NDArray[np.bool_]) -> float:
+    observation = fit.target.observation
+    return float(np.sum((observation.y - fit.model)[pixels] ** 2 / observation.variance[pixels]))
 
 
 def _too_little_left(observation: Observation, before: Observation) -> bool:

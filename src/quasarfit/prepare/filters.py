@@ -16,7 +16,7 @@ def median(values: Array) -> float:
 def running_median(values: Array, width: int) -> Array:
     """Over an odd `width` of pixels; wide windows are taken at intervals and interpolated."""
     width = min(width, (len(values) - 1) | 1)
-    half, stride = width // 2, max(1, width // 6)
+    half, stride = width // 2, max(1, width // 4)
     padded = np.concatenate([values[half:0:-1], values, values[-2 : -half - 2 : -1]])
     medians = np.sort(sliding_window_view(padded, width)[::stride], axis=1)[:, half]
     if stride == 1:
@@ -28,7 +28,11 @@ def window_sum(x: Array, values: Array, half_width: float) -> Array:
     """For each pixel, the sum of `values` (..., N) over the pixels within `half_width` of it in x."""
     total = np.cumsum(values, axis=-1)
     total = np.concatenate([np.zeros_like(total[..., :1]), total], axis=-1)
-    return total[..., x.searchsorted(x + half_width, "right")] - total[..., x.searchsorted(x - half_width)]
+    # Unlike a binary search, interpolation makes use of the order of the points that it is asked for.
+    index = np.arange(len(x))
+    first = np.ceil(np.interp(x - half_width, x, index)).astype(np.intp)
+    last = np.interp(x + half_width, x, index).astype(np.intp)
+    return total.take(last + 1, axis=-1) - total.take(first, axis=-1)
 
 
 def noise_scale(y: Array, ivar: Array) -> float:

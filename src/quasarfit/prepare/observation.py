@@ -16,6 +16,7 @@ from quasarfit.prepare.filters import median, noise_scale, running_median
 from quasarfit.spectrum import Array, Pixel, Spectrum
 
 MIN_PIXELS = 40
+ZERO_RUN = 8
 MAX_Z = 20.0
 FINEST_KMS = 20.0  # finer pixels are merged until they are about twice this wide
 MIN_BLUR_PIXELS = 0.4  # a narrower Gaussian would lose or gain flux by where it falls between pixels
@@ -87,6 +88,7 @@ def observe(spectrum: Spectrum, model: Model, dust_law: Literal["f99", "ccm89"] 
         )
     ebv, flags = _reddening(spectrum)
     good = (spectrum.ivar > 0) & np.isfinite(spectrum.ivar) & np.isfinite(spectrum.flux)
+    good &= ~_filled_with_zeros(spectrum.flux)
     if good.sum() < MIN_PIXELS:
         raise FitError(f"Only {good.sum()} pixels are usable; at least {MIN_PIXELS} are needed.")
     gain = spectrum.wave * (10 ** (0.4 * ebv * extinction_per_ebv(spectrum.wave, dust_law)) if ebv else 1)
@@ -126,6 +128,14 @@ def reframe(observation: Observation, model: Model, z: float) -> Observation:
             f"{model.range[1]:g} Å and outside its masks; at least {MIN_PIXELS} are needed."
         )
     return replace(observation, x=x, pixels=pixels, z=z)
+
+
+def _filled_with_zeros(flux: Array) -> NDArray[np.bool_]:
+    """Runs of exact zeros: a gap or a dead arm that the file does not mask."""
+    window = np.ones(ZERO_RUN)
+    if len(flux) < ZERO_RUN:
+        return np.zeros(len(flux), bool)
+    return np.convolve(np.convolve(flux == 0, window, "valid") == ZERO_RUN, window) > 0
 
 
 def _reddening(spectrum: Spectrum) -> tuple[float, frozenset[str]]:

@@ -5,22 +5,25 @@ from math import log
 import numpy as np
 
 from quasarfit.engine.fit import COLD, Fit, Start
-from quasarfit.engine.linear import Linearised
+from quasarfit.engine.linear import Linearised, linearised
 from quasarfit.engine.problem import Job
-from quasarfit.select.grow import SEARCH_TOLERANCE, apart, group_x, local_gains, undo
-from quasarfit.select.seeds import Group, best_seeds, groups, moments
+from quasarfit.select.grow import apart, group_x, local_gains, undo
+from quasarfit.select.seeds import Group, best_seed, groups, moments
 
 ROOM = 7.0  # chi-square that must seem to be on offer before a group is challenged
+NO_ROOM = -6.0  # below this not even the scan is worth its time
 BETTER = 1.5
-MAX_ROUNDS = 7
-TRIAL_STEPS = 14
-# Arrangements of the copies of a broad line: (offset, sigma) in units of the line's sigma.
+MAX_ROUNDS = 8
+TRIAL_STEPS, TRIAL_TOLERANCE = 14, 0.7
+# Arrangements of the copies of a broad line, (offset, sigma) in units of its sigma; and of an outflow, in km/s.
+# They are the ones that found better minima in the SDSS sample.
 ARRANGEMENTS = {
     1: (((0, 0.4),),),
-    2: (((0, 0.5), (0, 1.5)), ((-0.8, 0.6), (0.8, 0.6))),
-    3: (((-0.8, 0.55), (0.8, 0.55), (0, 1.6)), ((0, 0.4), (0, 0.9), (0, 2.2))),
+    2: (((0, 0.5), (0, 1.5)),),
+    3: (((-0.8, 0.55), (0.8, 0.55), (0, 1.6)), ((0, 0.3), (0, 0.9), (0, 2.2))),
 }
-OUTFLOWS = (((-350, 600), (150, 250)), ((-80, 280), (-450, 700)))  # (offset, sigma) of each copy, km/s
+OUTFLOWS = (((-350, 600), (150, 250)), ((-80, 280), (-450, 700)))
+INSIDE_OUT = ((0, 215), (-500, 600))  # with wider cores: most lines are wider than the peak of [O III]
 SWOLLEN = 270.0
 SLIM_CORE = 110.0  # sigma from which narrow lines start again
 
@@ -50,44 +53,50 @@ def _moves(linear: Linearised, group: Group) -> list[Start]:
     part, count = layout.model.components[group[0]], layout.choice[group[0]]
     if not count or (part.kind == "narrow" and count == 1):
         return []
-    seeds = best_seeds(linear, group)
     lines = [line for name in group for line in layout.coverage.lines_of[name]]
     # Narrow lines that have swollen to take the core of a broad one leave few residuals to show for it.
     under = [layout.profiles.get((line, False), [])[:1] for line in lines if part.kind == "broad"]
     swollen = any(fit.kinematics(i)[1] > SWOLLEN for slots in under for i in slots)
-    if not seeds or not (
-        swollen or max(seeds[0].gain, _room(fit, group) * (count > 1 or not part.is_broad)) > ROOM
+    room = _room(fit, group)
+    if room < NO_ROOM and not swollen:
+        return []
+    seed = best_seed(linear, group)
+    single = count == 1 and part.is_broad
+    if seed.start is COLD or not (
+        swollen or (seed.gain > 2 * ROOM if single else max(seed.gain, room) > ROOM)
     ):
         return []
     slots = max((layout.profiles[line, part.is_broad] for line in lines), key=lambda own: fit.raw[own].sum())
     _, velocity, sigma = moments(fit, slots)
-    own = [i for i in slots if layout.key(i)[0] in group]
-    weakest = layout.key(min(own, key=lambda i: np.sum(fit.weighted([i]) ** 2)))[1]
-    seeded = {key: seeds[0].start.parameters[group[0], count, key] for key in ("velocity", "log_sigma")}
-    moves = (
-        [_placed(group, {weakest: (seeded["velocity"], np.exp(seeded["log_sigma"]))})]
-        if seeds[0].gain > ROOM
-        else []
-    )
-    slim = {
-        key: min(value, log(SLIM_CORE))
+    cores = {
+        key: value
         for key, value in fit.start.parameters.items()
         if key[2] == "log_sigma" and getattr(layout.model.components.get(key[0]), "kind", "") == "narrow"
     }
+    slim = {key: min(value, log(SLIM_CORE)) for key, value in cores.items()}
     if part.is_broad:
-        for i, arrangement in enumerate(ARRANGEMENTS.get(count, ())):
-            copies = {k: (velocity + v * sigma, s * sigma) for k, (v, s) in enumerate(arrangement)}
-            moves.append(_placed(group, copies) | (slim if i == count // 3 and any(under) else {}))
+        shapes = [[(velocity + v * sigma, s * sigma) for v, s in one] for one in ARRANGEMENTS.get(count, ())]
+        moves = [_placed(group, dict(enumerate(shape))) for shape in shapes]
+        if moves and any(under):
+            moves[-1] |= slim
     else:
-        moves += [
-            _placed(group, {k: (velocity + v, s) for k, (v, s) in enumerate(pair)}) | slim
-            for pair in OUTFLOWS
+        wide = {key: value + 0.6 for key, value in cores.items()}
+        pairs = [*((pair, slim) for pair in OUTFLOWS), (INSIDE_OUT, wide)]
+        moves = [
+            _placed(group, {k: (velocity + v, s) for k, (v, s) in enumerate(pair)}) | core
+            for pair, core in pairs
         ]
+    if count > 1 and seed.gain > ROOM:  # the scan's best seed, in place of each copy but the strongest
+        own = sorted(
+            (i for i in slots if layout.key(i)[0] in group), key=lambda i: np.sum(fit.weighted([i]) ** 2)
+        )
+        v, log_sigma = (seed.start.parameters[group[0], count, key] for key in ("velocity", "log_sigma"))
+        moves += [_placed(group, {layout.key(i)[1]: (v, np.exp(log_sigma))}) for i in own[:-1]]
     return [Start(move, {}) for move in moves]
 
 
 def challenge(fit: Fit) -> Job[Fit]:
-    linear = Linearised(fit)
+    linear = linearised(fit)
     waiting = {group: moves for group in groups(fit.layout.coverage) if (moves := _moves(linear, group))}
     for _ in range(MAX_ROUNDS):
         tried = apart(fit, sorted((g for g in waiting if waiting[g]), key=lambda g: -len(waiting[g])))
@@ -96,7 +105,7 @@ def challenge(fit: Fit) -> Job[Fit]:
         start = COLD
         for group in tried:
             start = start.updated(waiting[group].pop(0))
-        trial = yield from fit.moved(start, SEARCH_TOLERANCE, TRIAL_STEPS)
+        trial = yield from fit.moved(start, TRIAL_TOLERANCE, TRIAL_STEPS)
         gains = local_gains(fit, trial, tried)
         worse = [group for group, gain in zip(tried, gains, strict=True) if gain < -BETTER]
         if worse and gains.max() > 2 * BETTER:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quasarfit.engine.fit import COLD, Fit, Start
-from quasarfit.engine.linear import Linearised
+from quasarfit.engine.linear import linearised
 from quasarfit.engine.problem import Job
 from quasarfit.engine.scope import line_positions
-from quasarfit.select.seeds import Group, Seed, best_seeds, groups
+from quasarfit.select.seeds import Group, Seed, best_seed, groups
 
 # Gains in chi-square that a component must pass, set by `validation/selection.py` on seeds below 100.
 # Noise seldom looks like a wing under a core, so that shape needs less evidence than any other.
@@ -22,6 +22,8 @@ WING_WIDTH, WING_SHARE, WING_OFFSET = (
 )  # least ratio of widths, least share of flux, most sigmas
 WORTH_A_FIT = 0.45  # share of the threshold that the scan must promise
 NEIGHBOUR_KMS = 10_000.0
+OUTFLOW_REACH_KMS = 2500.0
+SPILL = 2.0  # what an outflow may cost elsewhere, through its priors
 SEARCH_TOLERANCE = 0.3
 
 
@@ -98,6 +100,16 @@ def local_gains(before: Fit, after: Fit, tried: list[Group]) -> NDArray[np.float
     return np.bincount(np.argmin(distance, axis=0), gain, len(tried)).astype(float)
 
 
+def outflow_gain(before: Fit, after: Fit, group: Group) -> float:
+    """The gain at an outflow's first line and those tied to it. Elsewhere it could be standing in for a broad
+    line or for iron."""
+    layout = after.layout
+    lead = layout.slots_of[group[0]][0]
+    centres = layout.wiring.centre[np.flatnonzero(layout.wiring.column == lead) - layout.first_line]
+    near = np.abs(centres[:, None] - after.target.bins.x).min(axis=0) < OUTFLOW_REACH_KMS
+    return float((before.solution.residual**2 - after.solution.residual**2) @ near)
+
+
 def planted(fit: Fit, seeds: list[Seed]) -> tuple[dict[str, int], Start]:
     """The changes that give each seed's group one more copy."""
     start = COLD
@@ -111,10 +123,10 @@ def grow(fit: Fit, record: Record, selecting: bool) -> Job[Fit]:
     parts = fit.layout.model.components
     most = {g: parts[g[0]].most if selecting else parts[g[0]].count for g in groups(fit.layout.coverage)}
     while waiting := [group for group in most if fit.layout.choice[group[0]] < most[group]]:
-        linear, seeds = Linearised(fit), []
+        linear, seeds = linearised(fit), []
         for group in waiting:
             copy, forced = fit.layout.choice[group[0]], not selecting or parts[group[0]].max_count is None
-            seed = next(iter(best_seeds(linear, group)), Seed(group, copy, 0.0, COLD))
+            seed = best_seed(linear, group)
             needed = USUAL if seed.usual else UNUSUAL
             if forced or seed.gain > WORTH_A_FIT * needed:
                 seeds.append(seed)
@@ -130,6 +142,8 @@ def grow(fit: Fit, record: Record, selecting: bool) -> Job[Fit]:
         for seed, gain in zip(seeds, local_gains(fit, trial, tried), strict=True):
             group, copy = seed.group, fit.layout.choice[seed.group[0]]
             record.declined.pop(group, None)
+            if parts[group[0]].kind == "outflow":
+                gain = min(gain + SPILL, outflow_gain(fit, trial, group))
             needed = threshold(trial, group) * group_excess(trial, group)
             if (
                 selecting

@@ -3,11 +3,20 @@
 import numpy as np
 
 from quasarfit.engine.fit import Fit
-from quasarfit.engine.linear import Linearised, invert
+from quasarfit.engine.linear import Linearised, invert, linearised
 from quasarfit.engine.problem import Job
 from quasarfit.model.lines import MAIN_LINES
 from quasarfit.physics.constants import FWHM_PER_SIGMA
-from quasarfit.select.grow import SEARCH_TOLERANCE, Record, group_excess, group_x, question, threshold
+from quasarfit.select.grow import (
+    SEARCH_TOLERANCE,
+    SPILL,
+    Record,
+    group_excess,
+    group_x,
+    outflow_gain,
+    question,
+    threshold,
+)
 from quasarfit.select.seeds import Group, groups
 
 BROAD_THRESHOLD = 20.0
@@ -16,6 +25,7 @@ NARROW_MISMATCH = (
 )
 CONTINUUM_MISMATCH = 0.01
 IRON_MISMATCH, IRON_LIKE_FWHM = 0.4, 1800.0
+IRON_LIKE_KMS = 300.0  # Fe II 5018 lies 700 km/s to the red of [O III]
 PLAIN_ENOUGH = 4.0  # past this many thresholds the linear estimate settles a question without a refit
 HOST_THRESHOLD = 9.0
 HOST_SHAPE_THRESHOLD = 12.0
@@ -49,19 +59,20 @@ def _broad_threshold(fit: Fit, group: Group) -> float:
 
 
 def _iron_allowance(fit: Fit, group: Group) -> float:
-    """What a misfit of the iron under [O III] could gain. Only a very wide outflow can take that up."""
+    """What a misfit of the iron under [O III] could gain. Only a very wide or red outflow can take that up."""
     slots = fit.layout.slots_of[group[0]]
-    wide = fit.kinematics(slots[0])[1] * FWHM_PER_SIGMA > IRON_LIKE_FWHM
+    velocity, sigma = fit.kinematics(max(slots, key=lambda i: fit.raw[i]))
+    wide = sigma * FWHM_PER_SIGMA > IRON_LIKE_FWHM or velocity > IRON_LIKE_KMS
     outflow, iron = fit.weighted(slots), fit.weighted(fit.layout.slots_of.get("iron", []))
     return float(wide * (IRON_MISMATCH * (outflow @ iron)) ** 2 / (outflow @ outflow + 1e-9))
 
 
 def prune_lines(fit: Fit, record: Record) -> Job[Fit]:
     """Drop an outflow that later components made needless, then each broad line that is not there."""
-    parts, linear = fit.layout.model.components, Linearised(fit)
+    parts, linear = fit.layout.model.components, linearised(fit)
     chosen = [group for group in groups(fit.layout.coverage) if parts[group[0]].max_count]
     main = [group for group in chosen if is_main(fit, group)]
-    outflows = [g for g in chosen if parts[g[0]].kind == "outflow" and fit.layout.choice[g[0]] == 1]
+    outflows = [g for g in chosen if parts[g[0]].kind == "outflow" and fit.layout.choice[g[0]]]
     for group in (*outflows, *main):
         if group in main:
             asked, needed = f"{' + '.join(group)}: any broad line", _broad_threshold(fit, group)
@@ -72,8 +83,9 @@ def prune_lines(fit: Fit, record: Record) -> Job[Fit]:
         if gain < PLAIN_ENOUGH * needed:
             simpler = yield from fit.refit(dict.fromkeys(group, 0), tolerance=SEARCH_TOLERANCE)
             gain = simpler.chi2 - fit.chi2
+            gain = gain if group in main else min(gain + SPILL, outflow_gain(simpler, fit, group))
         if not record.decide(asked, gain, needed) and simpler:
-            fit, linear = simpler, Linearised(simpler)
+            fit, linear = simpler, linearised(simpler)
             if group in main:
                 record.declined.pop(group, None)
     if main and not any(fit.layout.choice[group[0]] for group in main) and _hides_nothing(fit):
@@ -85,7 +97,7 @@ def prune_lines(fit: Fit, record: Record) -> Job[Fit]:
 
 def _hides_nothing(fit: Fit) -> bool:
     """Whether no other broad line is plain either, as C III] or Paβ may be when the main ones are masked."""
-    parts, linear = fit.layout.model.components, Linearised(fit)
+    parts, linear = fit.layout.model.components, linearised(fit)
     others = [
         (name,) for name in fit.layout.coverage.lines_of if parts[name].is_broad and parts[name].max_count
     ]
@@ -123,7 +135,7 @@ def needless_continua(fit: Fit, record: Record) -> dict[str, int]:
     A host stays on the evidence of its absorption features. Its overall shape, which a bent AGN continuum
     can imitate, counts only while the features are too faint to test or agree with it.
     """
-    layout, linear, dropped = fit.layout, Linearised(fit), {}
+    layout, linear, dropped = fit.layout, linearised(fit), {}
     excess = float(np.median(fit.excess))
     if layout.choice.get("host") and layout.choice["continuum"]:
         strength, error = (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quasarfit.engine.fit import Fit, Start
+from quasarfit.engine.fit import COLD, Fit, Start
 from quasarfit.engine.layout import log_sigma
 from quasarfit.engine.linear import Linearised
 from quasarfit.engine.problem import LINE_UNIT_KMS
@@ -60,8 +60,9 @@ def moments(fit: Fit, slots: list[int]) -> tuple[float, float, float]:
     return flux.sum(), velocity, float(height @ np.hypot(sigma, q[:, 0] - velocity) / height.sum())
 
 
-def best_seeds(linear: Linearised, group: Group, count: int = 1) -> list[Seed]:
-    """The best starts for one more copy, each well apart from those before it."""
+@lru_cache(maxsize=12)
+def best_seed(linear: Linearised, group: Group) -> Seed:
+    """The best start for one more copy. Lines with no flux give none."""
     fit = linear.fit
     layout, axis, positions = fit.layout, fit.target.axis, line_positions(fit.layout.model)
     part = layout.model.components[group[0]]
@@ -69,7 +70,7 @@ def best_seeds(linear: Linearised, group: Group, count: int = 1) -> list[Seed]:
     slots = [layout.profiles.get((line, part.is_broad), []) for _, line in lines]
     flux = np.array([fit.raw[own].sum() for own in slots])
     if flux.max() <= 0:
-        return []
+        return Seed(group, layout.choice[group[0]], 0.0, COLD)
     strongest = int(np.argmax(flux)) if part.is_broad or not flux[0] else 0
     lead, velocity, sigma = moments(fit, slots[strongest])
     offsets, widths = BROAD_TRIALS if part.is_broad else OUTFLOW_TRIALS
@@ -93,23 +94,14 @@ def best_seeds(linear: Linearised, group: Group, count: int = 1) -> list[Seed]:
     ratio = np.exp(widths) / sigma
     usual = np.abs(velocities - velocity) < 0.6 * np.exp(widths) if part.is_broad else velocities <= velocity
     usual &= ((ratio > 1.5) | (part.is_broad & (ratio > 0.4) & (ratio < 0.7))) & (len(slots[strongest]) == 1)
-    seeds = []
-    for _ in range(count):
-        best = int(np.argmax(gain * np.where(usual, USUAL_PREFERENCE, 1)))
-        start = _adapted(linear, response[:, best])
-        for name in group:
-            copy = layout.choice[name]
-            start.parameters.update(
-                {(name, copy, "velocity"): velocities[best], (name, copy, "log_sigma"): widths[best]}
-            )
-        for (name, line), total in zip(lines, flux, strict=True):
-            start.amplitudes[name, layout.choice[name], line] = (
-                max(amplitude[best], 0.05 * lead) * total / lead
-            )
-        seeds.append(Seed(group, layout.choice[group[0]], float(gain[best]), start, bool(usual[best])))
-        apart = np.hypot((velocities - velocities[best]) / np.exp(widths[best]), 2 * (widths - widths[best]))
-        gain = np.where(apart < 1.8, -1, gain)
-    return seeds
+    best = int(np.argmax(gain * np.where(usual, USUAL_PREFERENCE, 1)))
+    start = _adapted(linear, response[:, best])
+    for name in group:
+        start.parameters[name, layout.choice[name], "velocity"] = velocities[best]
+        start.parameters[name, layout.choice[name], "log_sigma"] = widths[best]
+    for (name, line), total in zip(lines, flux, strict=True):
+        start.amplitudes[name, layout.choice[name], line] = max(amplitude[best], 0.05 * lead) * total / lead
+    return Seed(group, layout.choice[group[0]], float(gain[best]), start, bool(usual[best]))
 
 
 def _adapted(linear: Linearised, response: Array) -> Start:

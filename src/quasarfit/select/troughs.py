@@ -33,6 +33,7 @@ def _transmission(fit: Fit, half_width: float) -> tuple[Array, Array, Array, Arr
     """x, flux over model and its inverse variance for each pixel, and that ratio smoothed."""
     observation = fit.target.observation
     seen = (observation.pixels != Pixel.BAD) & (observation.pixels != Pixel.EXCLUDED) & (fit.model > 0)
+    seen &= observation.x < to_x(LINES["mgii"].wave) + 4000
     seen &= (observation.pixels != Pixel.CLIPPED) | (observation.y < fit.model)
     x, model = observation.x[seen], fit.model[seen]
     ratio, ivar = observation.y[seen] / model, model**2 / observation.variance[seen]
