@@ -18,6 +18,8 @@ def main():
         np.log(np.mean(WINDOWS, axis=1))
     )
     excess = np.convolve((curves.flux - curves.model) / level, np.ones(7) / 7, "same")
+    lines = sum(curves.components[part] for part in ("broad", "narrow", "outflow"))
+    excess *= lines < level  # on the peak of a strong line, a residual is a fault of its profile
     excess *= (wave > 1250) & (wave < 8000)  # Lyα's peak lies on the forest's edge, and the red end is noisy
     rows = [
         ("Slope of the model between the paper's windows (published: -1.56)", f"{slope[0]:.2f}"),

@@ -10,7 +10,13 @@ SNR_BINS = ((3, 7), (7, 15), (15, 30))
 
 def pulls(n, seed, foreign, errors):
     """Each quantity's absolute offset in units of its error, and the S/N of those mocks."""
-    spectra, truths = zip(*mocks("survey", n, seed, snr_range=(3, 30), foreign=foreign), strict=True)
+    options = {"snr_range": (3, 30), "foreign": foreign}
+    # A third lie at low redshift, or too few would show Hα.
+    sample = [
+        *mocks("survey", n - n // 3, seed, **options),
+        *mocks("survey", n // 3, seed + 10, z_range=(0.03, 0.5), **options),
+    ]
+    spectra, truths = zip(*sample, strict=True)
     results, found = fit(spectra, errors=errors), {}
     for name in MEASURED:
         pull = np.abs(column(results, name) - column(truths, name)) / column(results, f"{name}_err")
@@ -18,7 +24,7 @@ def pulls(n, seed, foreign, errors):
     return found
 
 
-def main(n=1000, seed=103, methods=("fast", "mc")):
+def main(n=750, seed=103, methods=("fast", "mc")):
     for errors in methods:
         own, foreign = pulls(n, seed, False, errors), pulls(n, seed + 1, True, errors)
         rows = []

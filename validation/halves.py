@@ -20,5 +20,12 @@ def main():
         pull = np.abs(column(even, name) - column(odd, name)) / error
         pulls[f"`{name}`"] = pull[np.isfinite(pull)]
     pulls["all"] = np.concatenate(list(pulls.values()))
-    rows = [(name, len(pull), f"{np.percentile(pull, 68.27):.2f}") for name, pull in pulls.items()]
-    show("Odd against even pixels", ("Quantity", "Pairs", "Difference over its predicted size"), rows)
+    rows = [
+        (name, len(p), f"{np.percentile(p, 68.27):.2f}", f"{np.mean(p**2) ** 0.5:.2f}")
+        for name, p in pulls.items()
+    ]
+    show(
+        "Odd against even pixels",
+        ("Quantity", "Pairs", "Difference over its error: 68th percentile", "rms"),
+        rows,
+    )

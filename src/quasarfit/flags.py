@@ -27,7 +27,10 @@ FLAGS: dict[str, Flag] = {
     "no_distance": Flag("The redshift is too near zero for a distance: no luminosities or masses."),
     "z_corrected": Flag("z_sys is over 1000 km/s from the redshift given."),
     "z_replaced": Flag("The spectrum did not match the redshift given, and clearly matches z_sys."),
-    "z_doubtful": Flag("The spectrum does not match the redshift given, nor clearly another. No mass.", True),
+    "z_doubtful": Flag(
+        "The spectrum does not match the redshift given, nor clearly another. No z_sys, luminosities or masses.",
+        True,
+    ),
     "no_broad_line": Flag("None of Hα, Hβ, Mg II and C IV is measured as a broad line. No mass.", True),
     "host_dominated": Flag("Starlight hides the AGN continuum: the mass is from a line's luminosity."),
     "bal": Flag("Broad absorption troughs were found and left out of the fit."),

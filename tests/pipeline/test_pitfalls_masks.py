@@ -137,3 +137,10 @@ def test_misstated_errors_are_noticed_and_change_neither_the_fit_nor_its_errors(
     assert (result["n_broad"], result["has_outflow"], result["has_host"]) == (1, False, False)
     assert_within(result, plain, 0.005, "hbeta_broad_fwhm", "log_l5100")
     assert_within(result, plain, 0.05, "hbeta_broad_fwhm_err")
+
+
+def test_a_negative_spectrum_is_a_row_without_a_mass():
+    spectrum, _ = observe(Source(z=2.2))
+    result = fit(replace(spectrum, flux=-spectrum.flux))
+    assert np.isnan(result["log_mbh"])
+    assert not result["reliable"]

@@ -230,3 +230,10 @@ def test_an_unabsorbed_quasar_has_no_trough(seed):
     result, _ = fit_source(Source(z=2.2, broad=(Component(4000, shape="voigt"),)), snr=10, seed=seed)
     assert result["civ_bi"] == 0
     assert "bal" not in result.flags
+
+
+@pytest.mark.parametrize("trough", [Trough(3000, 9000, 0.7), Trough(500, 5000, 0.6)], ids=str)
+def test_absorption_on_the_blue_flank_leaves_no_narrow_red_civ(trough):
+    result, _ = fit_source(Source(z=2.2, troughs=(trough,)))
+    assert "civ_not_covered" in result.flags
+    assert result["mbh_recipe"].startswith("mgii")

@@ -100,7 +100,7 @@ class Scope:
         """Hat functions that add up to 1: one for each knot, or just one for each of the two templates."""
         flexible = self.coverage.model.iron.flexibility
         knots = self.coverage.knots if flexible else (IRON_SPLIT, 1.05 * IRON_SPLIT)
-        place = np.interp(x, to_x(knots), np.arange(len(knots))).astype(dtype)
+        place: Array = np.interp(x, to_x(knots), np.arange(len(knots))).astype(dtype)
         slots: Array = np.arange(IRON_SLOTS if flexible else 2, dtype=dtype)[:, None]
         return np.maximum(0, 1 - np.abs(place - slots))
 

@@ -18,12 +18,14 @@ MIN_OVER_NARROW = 0.33
 MIN_OVER_OIII = {"halpha": 0.35, "hbeta": 0.12}
 OIII_BEGINS_KMS = 4500.0  # to the red of Hβ
 NARROW_FWHM = 1400.0  # narrow lines reach this
+OUTFLOW_FWHM = 1000.0  # below this, a line no stronger than its narrow part is more likely an outflow
 TYPE2_FWHM = 2200.0  # and in the UV, with their doublets unresolved, this
 MIN_OVER_SPIKE = 0.08  # the height of a broad line under a narrow one
 
 # Hydrogen lines this wide, and this strong beside the forbidden lines, come from the broad-line region.
 CORE_FWHM = 550.0
-CORE_RATIOS = (("halpha", "nii6583", 3.5), ("hbeta", "oiii5007", 1.2))
+CORE_SHARE = 0.25  # of the broad flux
+CORE_RATIOS = (("halpha", "nii6583", 3.0), ("hbeta", "oiii5007", 0.6))
 HYDROGEN = ("halpha", "hbeta", "hgamma", "hdelta")
 
 MAX_ABSORBED = 0.35
@@ -55,13 +57,15 @@ def interloper(fit: Fit, slots: list[int]) -> int | None:
 def borrowed_cores(fit: Fit) -> set[str]:
     """The lines whose narrow component has taken the core of the broad one, as in narrow-line Seyfert 1s."""
     profiles = fit.layout.profiles
-    for line, forbidden, most in CORE_RATIOS:
-        if all(key in profiles for key in ((line, True), (line, False), (forbidden, False))):
-            wide = _fwhm(fit, tallest(fit, profiles[line, False])) > CORE_FWHM
-            if wide and _narrow_flux(fit, line) > most * _narrow_flux(fit, forbidden):
-                return {name for name in HYDROGEN if (name, True) in profiles and (name, False) in profiles}
-            break
-    return set()
+    split = [line for line in HYDROGEN if (line, True) in profiles and (line, False) in profiles]
+    tests = [test for test in CORE_RATIOS if test[0] in split and (test[1], False) in profiles]
+    if not tests:
+        return set()
+    line = tests[0][0]
+    wide = _fwhm(fit, tallest(fit, profiles[line, False])) > CORE_FWHM
+    large = _narrow_flux(fit, line) > CORE_SHARE * fit.raw[profiles[line, True]].sum()
+    strong = all(_narrow_flux(fit, own) > most * _narrow_flux(fit, other) for own, other, most in tests)
+    return set(split) if wide and large and strong else set()
 
 
 def is_absorbed(fit: Fit, line: str, centre: float, fwhm: float) -> bool:
@@ -96,7 +100,7 @@ def is_narrow_emission(fit: Fit, findings: Findings, line: str, fwhm: float) -> 
         return False
     slots = findings.slots(fit.layout, (line, True))
     flux, narrow, oiii = fit.raw[slots].sum(), _narrow_flux(fit, line), _narrow_flux(fit, "oiii5007")
-    if flux < MIN_OVER_NARROW * narrow:
+    if flux < MIN_OVER_NARROW * narrow or (fwhm < OUTFLOW_FWHM and flux < 1.5 * narrow):
         return True
     if line == "halpha":
         return bool(flux < MIN_OVER_OIII[line] * oiii and flux < 0.8 * narrow)

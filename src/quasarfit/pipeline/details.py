@@ -19,6 +19,7 @@ from quasarfit.physics.velocity import to_wave
 from quasarfit.pipeline.search import Found
 from quasarfit.result import Curves
 
+BAD_REGION = 9.0  # misfit score
 BAD_RESIDUAL = 0.15  # rms of the residual beyond the noise, over the line's own
 
 
@@ -44,14 +45,20 @@ def component_values(variations: Variations, findings: Findings) -> Values:
     return values
 
 
-def badly_fitted(fit: Fit, findings: Findings, value: Numbers) -> set[str]:
-    """The main lines under which the residuals, beyond the noise, are a fair part of the line."""
+def badly_fitted(fit: Fit, findings: Findings, value: Numbers, regions: list[dict[str, float]]) -> set[str]:
+    """The main lines under which the residuals, beyond the noise, are a fair part of the line, or
+    hold plain structure."""
     x, residual, bad = fit.target.bins.x, fit.solution.residual, set()
     for line in findings.main:
         centre = line_positions(fit.layout.model)[line] + value[f"{line}_broad_shift"]
         near = (np.abs(x - centre) < value[f"{line}_broad_fwhm"]) & (fit.target.weight > 0)
         count = np.count_nonzero(near)
         beyond_noise = np.sum(residual[near] ** 2) - 1.3 * count - 4 * np.sqrt(2 * count)
+        low, high = to_wave(centre + value[f"{line}_broad_fwhm"] * np.array([-0.5, 0.5]))
+        if any(
+            r["wave_min"] < high and r["wave_max"] > low and r["significance"] > BAD_REGION for r in regions
+        ):
+            bad.add(line)
         if beyond_noise > BAD_RESIDUAL**2 * np.sum(
             fit.weighted(findings.slots(fit.layout, (line, True)))[near] ** 2
         ):

@@ -30,6 +30,7 @@ from quasarfit.uncertainty.doubt import rival_fit, with_doubt
 from quasarfit.uncertainty.draws import draw_fits, generator, scatter
 
 MIN_DISTANCE_Z = 0.0008  # Galactic stars reach this; the nearest AGN are at 0.001
+NO_LUMINOSITIES = {"no_distance", "flux_uncalibrated", "z_doubtful"}
 CORRECTED_KMS = 1000.0
 
 
@@ -57,19 +58,16 @@ def make_result(spectrum: Spectrum, settings: Settings, found: Found) -> Job[Res
     systemic = float(systemic_velocity(Variations.of(fit), findings)[0])
     z_sys = (1 + observation.z) * exp(systemic / C_KMS) - 1
     flags = set(observation.flags) | ({"no_distance"} if observation.z < MIN_DISTANCE_Z else set())
-    frame = Frame(0.0 if flags & {"no_distance", "flux_uncalibrated"} else z_sys, settings.h0, settings.om)
+    misfit = find_misfit(to_wave(observation.x), observation.y - fit.model, observation.ivar, fit.model)
+    if "z_replaced" in flags and misfit.score > BAD_SCORE:  # better than the redshift given, but not right
+        flags = flags - {"z_replaced"} | {"z_doubtful"}
+    frame = Frame(0.0 if flags & NO_LUMINOSITIES else z_sys, settings.h0, settings.om)
 
     values = measure(covariance.variations, findings, frame) | component_values(
         covariance.variations, findings
     )
     value, error = _first(values), covariance.propagate(values)
-    misfit = find_misfit(to_wave(observation.x), observation.y - fit.model, observation.ivar, fit.model)
-    verdict = judge(fit, findings, frame, value, error, badly_fitted(fit, findings, value))
-    if "z_replaced" in flags and misfit.score > BAD_SCORE:  # better than the redshift given, but not right
-        flags = flags - {"z_replaced"} | {"z_doubtful"}
-    if "z_doubtful" in flags:
-        verdict.recipe, verdict.bolometric_wave = "", 0
-        verdict.withheld |= {name for name in value if name.startswith("log_mbh")}
+    verdict = judge(fit, findings, frame, value, error, badly_fitted(fit, findings, value, misfit.regions))
     completed = verdict.complete(values)
     value, error = value | _first(completed), error | covariance.propagate(completed)
     error, draws = yield from _errors(spectrum, settings, found, findings, frame, verdict, value, error)
@@ -87,7 +85,7 @@ def make_result(spectrum: Spectrum, settings: Settings, found: Found) -> Job[Res
             for name, x in indices(fit, found.troughs, systemic).items()
             if error or name[-4:] != "_err"
         }
-    if findings.source:
+    if findings.source and "z_doubtful" not in flags:
         row["z_sys"] = z_sys
         if error:
             row["z_sys_err"] = (
@@ -98,7 +96,7 @@ def make_result(spectrum: Spectrum, settings: Settings, found: Found) -> Job[Res
 
     conditions = {
         "errors_misstated": not 0.67 < observation.noise_scale < 1.5,
-        "z_corrected": "z_replaced" not in flags
+        "z_corrected": not flags & {"z_replaced", "z_doubtful"}
         and abs(z_sys - float(row["z"])) * C_KMS > CORRECTED_KMS * (1 + z_sys),
         "bal": any(trough.line in ("civ", "mgii") for trough in found.troughs),
         "misfit": misfit.score > BAD_SCORE,
@@ -142,6 +140,10 @@ def _errors(
     return with_doubt(value, error, other), draws
 
 
+def _broad_copies(fit: Fit, findings: Findings, line: str) -> list[int]:
+    return [i for i in fit.layout.profiles[line, True] if fit.layout.keys[i] not in findings.left_out]
+
+
 def _summary(fit: Fit, findings: Findings) -> dict[str, Value]:
     observation, layout = fit.target.observation, fit.layout
     used, ivar = observation.used, observation.stated_ivar
@@ -154,7 +156,7 @@ def _summary(fit: Fit, findings: Findings) -> dict[str, Value]:
         "ebv": observation.ebv,
         "snr": median(observation.y[used] * np.sqrt(ivar[used])),
         "n_broad": max(
-            (int(np.count_nonzero(fit.raw[findings.slots(layout, (line, True))])) for line in findings.main),
+            (int(np.count_nonzero(fit.raw[_broad_copies(fit, findings, line)])) for line in findings.main),
             default=0,
         ),
         "has_outflow": any(fit.raw[layout.slots_of.get(name, [])].any() for name in outflows),

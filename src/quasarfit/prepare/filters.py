@@ -27,6 +27,8 @@ def running_median(values: Array, width: int) -> Array:
 def window_sum(x: Array, values: Array, half_width: float) -> Array:
     """For each pixel, the sum of `values` (..., N) over the pixels within `half_width` of it in x."""
     total = np.cumsum(values, axis=-1)
+    if not len(x):
+        return total
     total = np.concatenate([np.zeros_like(total[..., :1]), total], axis=-1)
     # Unlike a binary search, interpolation makes use of the order of the points that it is asked for.
     index = np.arange(len(x))

@@ -15,7 +15,7 @@ NO_ROOM = -6.0  # below this not even the scan is worth its time
 BETTER = 1.5
 MAX_ROUNDS = 8
 TRIAL_STEPS, TRIAL_TOLERANCE = 14, 0.7
-# Arrangements of the copies of a broad line, (offset, sigma) in units of its sigma; and of an outflow, in km/s.
+# (offset, sigma) of each copy: for a broad line in units of its sigma, for an outflow in km/s.
 # They are the ones that found better minima in the SDSS sample.
 ARRANGEMENTS = {
     1: (((0, 0.4),),),

@@ -59,7 +59,7 @@ def _broad_threshold(fit: Fit, group: Group) -> float:
 
 
 def _iron_allowance(fit: Fit, group: Group) -> float:
-    """What a misfit of the iron under [O III] could gain. Only a very wide or red outflow can take that up."""
+    """What a misfit of the iron under [O III] could gain. Only a wide or red outflow can take it up."""
     slots = fit.layout.slots_of[group[0]]
     velocity, sigma = fit.kinematics(max(slots, key=lambda i: fit.raw[i]))
     wide = sigma * FWHM_PER_SIGMA > IRON_LIKE_FWHM or velocity > IRON_LIKE_KMS
