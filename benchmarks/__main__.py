@@ -58,7 +58,7 @@ def parse():
     parser.add_argument("--sheap", type=existing, metavar="PYTHON", help="of a venv with sheap==0.0.11")
     parser.add_argument("--size", type=positive, metavar="N", help="replaces the size of each case")
     parser.add_argument(
-        "--peer-size", type=positive, default=16, metavar="N", help="spectra for qsospec (16)"
+        "--peer-size", type=positive, default=48, metavar="N", help="spectra for qsospec (48)"
     )
     parser.add_argument(
         "--keep", type=Path, metavar="DIR", help="save sheap's fits here, and reuse any found"

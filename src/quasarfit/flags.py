@@ -28,10 +28,11 @@ FLAGS: dict[str, Flag] = {
     "z_corrected": Flag("z_sys is over 1000 km/s from the redshift given."),
     "z_replaced": Flag("The spectrum did not match the redshift given, and clearly matches z_sys."),
     "z_doubtful": Flag(
-        "The spectrum does not match the redshift given, nor clearly another. No z_sys, luminosities or masses.",
+        "Neither the redshift given nor another clearly matches. No z_sys, luminosities or masses.",
         True,
     ),
     "no_broad_line": Flag("None of Hα, Hβ, Mg II and C IV is measured as a broad line. No mass.", True),
+    "no_mass": Flag("A broad line is measured, but no luminosity that its recipes need.", True),
     "host_dominated": Flag("Starlight hides the AGN continuum: the mass is from a line's luminosity."),
     "bal": Flag("Broad absorption troughs were found and left out of the fit."),
     "narrow_at_bound": Flag("The narrow lines ended on a bound of their width or velocity."),

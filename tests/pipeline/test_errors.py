@@ -65,9 +65,9 @@ def test_kept_draws_give_the_errors():
     for column in COLUMNS:
         draws, error = result.draws[column], result[f"{column}_err"]
         assert len(set(draws)) == 60
-        assert with_floor(np.ptp(np.percentile(draws, [16, 84])) / 2, column) / error == pytest.approx(
-            1, abs=0.05
-        )
+        assert with_floor(
+            np.ptp(np.percentile(draws, [15.87, 84.13], method="median_unbiased")) / 2, column
+        ) / error == pytest.approx(1, abs=0.05)
         assert abs(np.median(draws) - result[column]) < 0.6 * error
 
 

@@ -9,7 +9,7 @@ from pipeline.fitting import assert_within, base, fit, fit_source, numbers
 from quasarfit.pipeline import fit_spectra
 from quasarfit.readers import as_spectrum
 from quasarfit.settings import make_settings
-from quasarfit.simulate import Source
+from quasarfit.simulate import Source, observe
 from quasarfit.simulate.instrument import sdss_wave
 
 

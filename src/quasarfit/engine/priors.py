@@ -37,6 +37,7 @@ OUTFLOW_SCATTER = (0.25, 0.07)  # other lines often have less outflow than the f
 # The mix's power laws are collinear to well below the rounding of their Gram matrix, which has eigenvalues
 # down to -5e-6 of its diagonal. This ridge spreads one power law over its neighbours, a change of 0.1%.
 MIX_RIDGE = 2e-5
+NEGLIGIBLE = 1e-5  # an amplitude; no ratio is taken to a smaller one
 YOUNG_GYR = 0.7
 YOUNG_SCATTER = 0.2  # of each young population's share of the starlight
 
@@ -173,7 +174,7 @@ def _share_rows(layout: Layout, raw: list[float]) -> Iterator[Row]:
     """Each copy holds about the same share of the flux in every line, which pools the lines' evidence."""
     for slots, reference, broad in _lookalikes(layout):
         flux, lead = sum(raw[i] for i in slots), sum(raw[i] for i in reference)
-        if lead <= 0:
+        if lead < NEGLIGIBLE:
             continue
         flux = max(flux, 0.03 * lead)
         for own, other in list(zip(slots, reference, strict=True))[1:]:
@@ -202,7 +203,7 @@ def make_priors(layout: Layout, scope: Scope, theta: Array, amplitudes: Array, n
     design, column, weight = np.zeros((len(rows), len(raw))), wiring.column.tolist(), wiring.weight.tolist()
     for r, (row, sigma) in enumerate(rows):
         for i, value in row.items():
-            design[r, column[i]] += value * weight[i] / sigma
+            design[r, column[i]] += value * weight[i] / max(sigma, NEGLIGIBLE)
     ridge = np.full(len(raw), 1e-8)
     if layout.model.continuum.kind == "powerlaw_mix":
         ridge[: len(norms)] += MIX_RIDGE * norms
@@ -218,7 +219,9 @@ def make_priors(layout: Layout, scope: Scope, theta: Array, amplitudes: Array, n
             else REACH.get(key, 0.1)
         )
     low, high, matrix, vector, constant = _theta_priors(layout)
-    return Priors(low, high, reach, matrix, vector, amplitude_matrix, np.float64(constant))
+    return Priors(
+        low, high, reach, matrix, vector, amplitude_matrix, np.zeros(len(raw)), np.float64(constant)
+    )
 
 
 def _sigma(layout: Layout, theta: Array, key: Key) -> float:

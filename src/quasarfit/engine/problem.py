@@ -39,7 +39,7 @@ class Wiring(NamedTuple):
 
 
 class Priors(NamedTuple):
-    """Bounds, and penalties: t' theta_matrix t - 2 theta_vector' t + constant + a' amplitude_matrix a."""
+    """Bounds, and the penalty: constant + v' matrix v - 2 vector' v, for v = theta and v = amplitudes."""
 
     low: Any
     high: Any
@@ -47,6 +47,7 @@ class Priors(NamedTuple):
     theta_matrix: Any
     theta_vector: Any
     amplitude_matrix: Any
+    amplitude_vector: Any
     constant: Any
 
 

@@ -65,7 +65,7 @@ def evaluate(
 
     ridge = RIDGE * jnp.diag(gram)[:-1]
     own = gram[:n, :n] + jnp.diag(ridge[:n])
-    target = gram[:n, -1] + own @ guess
+    target = gram[:n, -1] + own @ guess + priors.amplitude_vector
     amplitudes, free, factor = solve_nonnegative(
         own + priors.amplitude_matrix, target, guess > 0, wiring.signed
     )
@@ -75,7 +75,7 @@ def evaluate(
 
     pull = priors.theta_vector - priors.theta_matrix @ theta
     penalty = priors.constant - theta @ (pull + priors.theta_vector)
-    penalty += amplitudes @ priors.amplitude_matrix @ amplitudes
+    penalty += amplitudes @ (priors.amplitude_matrix @ amplitudes - 2 * priors.amplitude_vector)
     loss = jnp.sum(residual.astype(theta.dtype) ** 2) + penalty
 
     mixed = gram[:n, n:-1]

@@ -181,6 +181,8 @@ def _choose_mass(
     if usable:
         verdict.recipe = min(usable, key=lambda name: poor(recipes[name].line) + uncertain(name))
         verdict.flags |= {"mass_uncertain"} if uncertain(verdict.recipe) else set()
+    elif frame.z > 0:
+        verdict.flags.add("no_mass")
     if poor(recipes[verdict.recipe].line) if usable else all(map(poor, findings.main)):
         verdict.flags.add("mass_line_poor")
     waves = next(waves for limit, waves in BOLOMETRIC_ORDER if frame.z < limit)

@@ -52,63 +52,64 @@ def _first(values: Values) -> Numbers:
 
 def make_result(spectrum: Spectrum, settings: Settings, found: Found) -> Job[Result]:
     fit, observation = found.fit, found.fit.target.observation
-    names, fluxes = column_sets(settings)
     covariance = Covariance(fit)
     findings = examine(fit, covariance)
     systemic = float(systemic_velocity(Variations.of(fit), findings)[0])
     z_sys = (1 + observation.z) * exp(systemic / C_KMS) - 1
-    flags = set(observation.flags) | ({"no_distance"} if observation.z < MIN_DISTANCE_Z else set())
     misfit = find_misfit(to_wave(observation.x), observation.y - fit.model, observation.ivar, fit.model)
-    if "z_replaced" in flags and misfit.score > BAD_SCORE:  # better than the redshift given, but not right
-        flags = flags - {"z_replaced"} | {"z_doubtful"}
+    flags = _fit_flags(found, misfit.score, z_sys, spectrum.z or 0.0)
     frame = Frame(0.0 if flags & NO_LUMINOSITIES else z_sys, settings.h0, settings.om)
 
-    values = measure(covariance.variations, findings, frame) | component_values(
-        covariance.variations, findings
-    )
+    values = measure(covariance.variations, findings, frame)
+    values |= component_values(covariance.variations, findings)
     value, error = _first(values), covariance.propagate(values)
     verdict = judge(fit, findings, frame, value, error, badly_fitted(fit, findings, value, misfit.regions))
     completed = verdict.complete(values)
     value, error = value | _first(completed), error | covariance.propagate(completed)
     error, draws = yield from _errors(spectrum, settings, found, findings, frame, verdict, value, error)
 
-    hidden = verdict.withheld | (fluxes if "flux_uncalibrated" in flags else set())
-    shown = [
-        name for name, number in value.items() if name in names and name not in hidden and isfinite(number)
-    ]
-    row: dict[str, Value] = {name: value[name] for name in shown}
-    row |= {f"{name}_err": error[name] for name in shown if isfinite(error.get(name, np.nan))}
-    row |= {name: number for name, number in verdict.extra.items() if isfinite(number) and name not in hidden}
-    if settings.model.troughs:
-        row |= {
-            name: x
-            for name, x in indices(fit, found.troughs, systemic).items()
-            if error or name[-4:] != "_err"
-        }
+    names, fluxes = column_sets(settings)
+    calibrated = "flux_uncalibrated" not in flags
+    numbers = value | verdict.extra
     if findings.source and "z_doubtful" not in flags:
-        row["z_sys"] = z_sys
+        numbers["z_sys"] = z_sys
         if error:
-            row["z_sys_err"] = (
-                (1 + z_sys) * hypot(error["systemic"], SYSTEMIC_SCATTER[findings.source]) / C_KMS
-            )
+            error["z_sys"] = (1 + z_sys) * hypot(error["systemic"], SYSTEMIC_SCATTER[findings.source]) / C_KMS
+    if settings.model.troughs:
+        absorption, absorption_error = indices(fit, found.troughs, systemic)
+        numbers, error = numbers | absorption, error and error | absorption_error
+    allowed = names - verdict.withheld if calibrated else names - verdict.withheld - fluxes
+    shown = [name for name, number in numbers.items() if name in allowed and isfinite(number)]
+    row: dict[str, Value] = {name: numbers[name] for name in shown}
+    row |= {f"{name}_err": error[name] for name in shown if isfinite(error.get(name, np.nan))}
+
+    flags |= verdict.flags
     row |= identity(spectrum) | _summary(fit, findings)
     row |= {"z_sys_source": findings.source, "mbh_recipe": verdict.recipe, "misfit": misfit.score}
-
-    conditions = {
-        "errors_misstated": not 0.67 < observation.noise_scale < 1.5,
-        "z_corrected": not flags & {"z_replaced", "z_doubtful"}
-        and abs(z_sys - float(row["z"])) * C_KMS > CORRECTED_KMS * (1 + z_sys),
-        "bal": any(trough.line in ("civ", "mgii") for trough in found.troughs),
-        "misfit": misfit.score > BAD_SCORE,
-        "not_converged": fit.solution.status != Status.CONVERGED,
-    }
-    flags |= verdict.flags | {name for name, holds in conditions.items() if holds}
     row |= {"flags": ",".join(name for name in FLAGS if name in flags), "reliable": is_reliable(flags)}
-    details = describe(
-        found, findings, value, error, misfit.regions, systemic, "flux_uncalibrated" not in flags
+    details = describe(found, findings, value, error, misfit.regions, systemic, calibrated)
+    kept = (
+        {name: draws[name][1:] for name in shown if name in draws} if draws and settings.keep_draws else None
     )
-    kept = {name: draws[name][1:] for name in shown} if draws and settings.keep_draws else None
     return Result(row, names, draw_curves(found, systemic), details, kept)
+
+
+def _fit_flags(found: Found, misfit: float, z_sys: float, z_given: float) -> set[str]:
+    """Those that do not depend on what is measured."""
+    observation = found.fit.target.observation
+    flags = set(observation.flags)
+    if "z_replaced" in flags and misfit > BAD_SCORE:  # better than the redshift given, but not right
+        flags = flags - {"z_replaced"} | {"z_doubtful"}
+    moved = abs(z_sys - z_given) * C_KMS > CORRECTED_KMS * (1 + z_sys)
+    conditions = {
+        "no_distance": observation.z < MIN_DISTANCE_Z,
+        "errors_misstated": not 0.67 < observation.noise_scale < 1.5,
+        "z_corrected": moved and not flags & {"z_replaced", "z_doubtful"},
+        "bal": any(trough.line in ("civ", "mgii") for trough in found.troughs),
+        "misfit": misfit > BAD_SCORE,
+        "not_converged": found.fit.solution.status != Status.CONVERGED,
+    }
+    return flags | {name for name, holds in conditions.items() if holds}
 
 
 def _errors(

@@ -96,7 +96,7 @@ def covering(observation: Observation, troughs: list[Trough]) -> NDArray[np.bool
     return inside
 
 
-def indices(fit: Fit, troughs: list[Trough], systemic: float) -> dict[str, float]:
+def indices(fit: Fit, troughs: list[Trough], systemic: float) -> tuple[dict[str, float], dict[str, float]]:
     """C IV's balnicity index (Weymann et al. 1991) and absorption index (Hall et al. 2002), with errors.
 
     Only significant troughs count. Nothing is returned when most of the range is not observed.
@@ -104,10 +104,11 @@ def indices(fit: Fit, troughs: list[Trough], systemic: float) -> dict[str, float
     centre = float(to_x(LINES["civ"].wave)) + systemic
     own = [trough for trough in troughs if trough.line == "civ"]
     if not own and fit.target.observation.covered(centre - 25_000, centre) < 0.4:
-        return {}
-    values = {"civ_bi": 0.0, "civ_ai": 0.0, "civ_bi_err": 0.0, "civ_ai_err": 0.0}
+        return {}, {}
+    values = {"civ_bi": 0.0, "civ_ai": 0.0}
+    errors = dict(values)
     if not own:
-        return values
+        return values, errors
     x, ratio, ivar, smooth = _transmission(fit, 220.0)
     speed, width = centre - x, np.gradient(x)
     absorbed = (smooth < LEVEL) & np.any([(x >= t.low) & (x <= t.high) for t in own], axis=0)
@@ -118,8 +119,6 @@ def indices(fit: Fit, troughs: list[Trough], systemic: float) -> dict[str, float
                 counted[run] = speed[run] >= speed[run].min() + skipped
         values[name] = max(0.0, float((1 - ratio[counted] / LEVEL) @ width[counted]))
         level_error = 0.04 * ratio[counted] @ width[counted]  # of the unabsorbed flux
-        values[f"{name}_err"] = (
-            float(np.sqrt(width[counted] ** 2 @ (1 / ivar[counted]) + level_error**2)) / LEVEL
-        )
+        errors[name] = float(np.sqrt(width[counted] ** 2 @ (1 / ivar[counted]) + level_error**2)) / LEVEL
     fastest, slowest_edge = centre - min(t.low for t in own), centre - max(t.high for t in own)
-    return values | {"civ_trough_vmin": slowest_edge, "civ_trough_vmax": fastest}
+    return values | {"civ_trough_vmin": slowest_edge, "civ_trough_vmax": fastest}, errors

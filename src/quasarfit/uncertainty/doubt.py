@@ -12,9 +12,10 @@ RIVAL_STEPS = 4
 RIVAL_WEIGHT = 0.95  # of the rival's difference, in quadrature
 LINE_FLOOR, CONTINUUM_FLOOR, WIDTH_FLOOR = (
     0.0075,
-    0.0045,
+    0.006,
     0.002,
 )  # dex, for what no model of this family can match
+MGII_FLOOR = 0.013  # the iron under it is poorly known
 
 
 def rival_fit(fit: Fit, record: Record) -> Job[Fit | None]:
@@ -38,10 +39,11 @@ def _floor(name: str) -> tuple[float, float]:
     """(absolute, relative) for a column."""
     if name.endswith(("_fwhm", "_sigma")):
         return 0.0, WIDTH_FLOOR * log(10)
+    line_floor = MGII_FLOOR if name.startswith("mgii") else LINE_FLOOR
     if name.endswith(("_flux", "_ew")):
-        return 0.0, LINE_FLOOR * log(10)
+        return 0.0, line_floor * log(10)
     if name.endswith("_log_l"):
-        return LINE_FLOOR, 0.0
+        return line_floor, 0.0
     return CONTINUUM_FLOOR * name.startswith(("log_", "host_log_l")), 0.0
 
 

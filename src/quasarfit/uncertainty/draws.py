@@ -19,30 +19,35 @@ def generator(spectrum: Spectrum, seed: int) -> np.random.Generator:
     return np.random.default_rng([seed, int.from_bytes(digest[:16], "little")])
 
 
-def _shaken(rng: np.random.Generator, precision: Array) -> Array:
-    """A draw with this covariance: added to a prior's pull, it moves the prior's mean by its width."""
+def _root(precision: Array) -> Array:
+    """Times a standard normal vector, and added to a prior's pull, it moves the prior's mean by its width."""
     values, vectors = np.linalg.eigh(precision)
-    return vectors @ (np.sqrt(np.maximum(values, 0)) * rng.standard_normal(len(values)))
+    return vectors * np.sqrt(np.maximum(values, 0))
 
 
 def draw_fits(fit: Fit, count: int, cold: bool, rng: np.random.Generator) -> Job[Variations]:
     """The best fit, then `count` refits. Priors are perturbed too, or what rests on them would seem exact."""
     problem, fits = fit.problem, [fit]
     noise = np.sqrt(fit.excess) / np.where(problem.weight > 0, problem.weight, np.inf)
+    roots = {
+        "theta_vector": _root(problem.priors.theta_matrix),
+        "amplitude_vector": _root(problem.priors.amplitude_matrix),
+    }
+    changes = {
+        "tolerance": np.float64(DRAW_TOLERANCE),
+        "max_steps": np.int32(COLD_STEPS if cold else WARM_STEPS),
+    }
     start = {}
     if cold:
         fresh = fit.target.problem(fit.layout, COLD)
         start = {"theta": _staggered(fit, fresh.theta), "amplitudes": fresh.amplitudes}
     for _ in range(count):
         data = (problem.data + noise * rng.standard_normal(len(noise))).astype(problem.data.dtype)
-        priors = problem.priors._replace(
-            theta_vector=problem.priors.theta_vector + _shaken(rng, problem.priors.theta_matrix)
-        )
-        limits = {
-            "tolerance": np.float64(DRAW_TOLERANCE),
-            "max_steps": np.int32(COLD_STEPS if cold else WARM_STEPS),
+        pulls = {
+            name: getattr(problem.priors, name) + root @ rng.standard_normal(len(root))
+            for name, root in roots.items()
         }
-        draw = yield from fit.redo(data=data, priors=priors, **limits, **start)
+        draw = yield from fit.redo(data=data, priors=problem.priors._replace(**pulls), **changes, **start)
         fits.append(draw.light())
     return Variations.of(*fits)
 
