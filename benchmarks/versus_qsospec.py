@@ -29,10 +29,13 @@ def _beside_qsospec(bench, name, bins, target, *options, size, balmer=("on",)):
     """Our seconds a spectrum include start-up, reading and writing; qsospec's are those of its fits alone."""
     bench.need("qsospec")
     sources = sdss(bench, bench.size or size, bins)
-    ours = bench.warm_fit(as_inputs(bench, sources), *options)[0].cpu / len(sources)
+    inputs = as_inputs(bench, sources)
+    after = bench.warm_fit(inputs, *options)[0].cpu
     subsample = evenly(sources, min(bench.peer_size, len(sources)))
     for state in balmer:
         theirs = mean(run_qsospec(bench, subsample, state)[1])
+        before, after = after, bench.fit(inputs, *options)[0].cpu  # a shared machine's speed drifts
+        ours = (before + after) / 2 / len(sources)
         label = f"{name}, {len(sources)} spectra; qsospec on {len(subsample)}, Balmer continuum {state}"
         ratio = verdict(theirs / ours, at_least=target) if state == "on" else [theirs / ours]
         yield [label, ours, theirs, *ratio]

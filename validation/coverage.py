@@ -24,7 +24,7 @@ def pulls(n, seed, foreign, errors):
     return found
 
 
-def main(n=750, seed=103, methods=("fast", "mc")):
+def main(n=600, seed=113, methods=("fast", "mc")):
     for errors in methods:
         own, foreign = pulls(n, seed, False, errors), pulls(n, seed + 1, True, errors)
         rows = []

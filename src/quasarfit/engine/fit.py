@@ -20,7 +20,7 @@ from quasarfit.prepare.observation import Observation
 from quasarfit.spectrum import Array
 
 # Bins for (the search, the final fit), without and with narrow lines or stars in range.
-BIN_COUNTS = {False: (512, 512), True: (640, 1792)}
+BIN_COUNTS = {False: (512, 512), True: (512, 1536)}
 TOLERANCE = 0.1
 MAX_STEPS = 40
 BLOCK_KMS = 700.0

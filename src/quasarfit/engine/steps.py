@@ -126,7 +126,7 @@ def step(problem: Problem, banks: tuple[Bank, ...], shapes: Shapes, state: State
     steps = state.solution.steps + 1
     # The worse a fit, the less a unit of chi-square means.
     tolerance = problem.tolerance * jnp.maximum(1, best.loss / len(residual))
-    converged = best.settled & (promised < tolerance) & (~accepted | repeated | (gain < 30 * tolerance))
+    converged = best.settled & (promised < tolerance) & (~accepted | repeated | (gain < 100 * tolerance))
     ending = converged | (steps >= problem.max_steps)
     status = jnp.where(converged, Status.CONVERGED, Status.OUT_OF_STEPS)
     status = jnp.where(ending & accepted, status, Status.RUNNING)

@@ -68,8 +68,8 @@ class Observation:
 
     def marked(self, where: NDArray[np.bool_], code: Pixel) -> "Observation":
         """With `code` on exactly those usable pixels."""
-        pixels = np.where(self.pixels == code, Pixel.USED, self.pixels).astype(np.uint8)
-        pixels[where & (pixels == Pixel.USED)] = code
+        pixels = self.pixels * (self.pixels != code.value)  # USED is 0
+        pixels[where & (pixels == 0)] = code.value
         return replace(self, pixels=pixels)
 
 

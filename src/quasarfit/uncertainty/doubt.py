@@ -7,7 +7,7 @@ from quasarfit.engine.fit import Fit
 from quasarfit.engine.problem import Job
 from quasarfit.select.grow import Record, planted
 
-RIVAL_STEPS = 4
+RIVAL_STEPS = 3
 # These were set by `validation/coverage.py` on seeds below 100.
 RIVAL_WEIGHT = 0.95  # of the rival's difference, in quadrature
 LINE_FLOOR, CONTINUUM_FLOOR, WIDTH_FLOOR = (
