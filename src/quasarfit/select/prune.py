@@ -33,14 +33,10 @@ SMOOTH_KMS = 14_000.0  # structure wider than this is no evidence of stars
 CURVATURE_THRESHOLD = 2.0
 
 
-def _cost_of_losing(linear: Linearised, group: Group, copies: range) -> float:
+def _cost_of_losing(linear: Linearised, group: Group) -> float:
     layout = linear.fit.layout
-    slots = [i for (name, copy, _), i in layout.slot.items() if name in group and copy in copies]
-    own = [
-        len(layout.keys) + j
-        for (name, copy, _), j in layout.entry.items()
-        if name in group and copy in copies
-    ]
+    slots = [i for key, i in layout.slot.items() if key[0] in group]
+    own = [len(layout.keys) + j for key, j in layout.entry.items() if key[0] in group]
     return linear.cost_of_losing(slots, own)
 
 
@@ -79,7 +75,7 @@ def prune_lines(fit: Fit, record: Record) -> Job[Fit]:
         else:
             asked, needed = question(fit, group, 0), threshold(fit, group) * group_excess(fit, group)
             needed += _iron_allowance(fit, group)
-        gain, simpler = _cost_of_losing(linear, group, range(fit.layout.choice[group[0]])), None
+        gain, simpler = _cost_of_losing(linear, group), None
         if gain < PLAIN_ENOUGH * needed:
             simpler = yield from fit.refit(dict.fromkeys(group, 0), tolerance=SEARCH_TOLERANCE)
             gain = simpler.chi2 - fit.chi2
@@ -102,9 +98,7 @@ def _hides_nothing(fit: Fit) -> bool:
         (name,) for name in fit.layout.coverage.lines_of if parts[name].is_broad and parts[name].max_count
     ]
     return all(
-        _cost_of_losing(linear, group, range(fit.layout.choice[group[0]]))
-        < PLAIN_ENOUGH * _broad_threshold(fit, group)
-        for group in others
+        _cost_of_losing(linear, group) < PLAIN_ENOUGH * _broad_threshold(fit, group) for group in others
     )
 
 
@@ -143,7 +137,7 @@ def needless_continua(fit: Fit, record: Record) -> dict[str, int]:
         )
         kept = record.decide("host: absorption features", (max(strength, 0) / error) ** 2, HOST_THRESHOLD)
         if not kept and strength > max(0.3, 1 - 2 * error):
-            gain = _cost_of_losing(linear, ("host",), range(len(layout.keys)))
+            gain = _cost_of_losing(linear, ("host",))
             kept = record.decide("host: overall shape", gain, HOST_SHAPE_THRESHOLD * excess)
         if not kept:
             return {"host": 0}  # the curvature may now have the host's work to do

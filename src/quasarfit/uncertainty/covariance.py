@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from quasarfit.engine.fit import Fit
-from quasarfit.engine.linear import Linearised, invert
+from quasarfit.engine.linear import invert, linearised
 from quasarfit.engine.problem import CONTINUUM_PARAMETERS
 from quasarfit.engine.profiles import PARAMETERS
 from quasarfit.measure.variations import Values, Variations
@@ -16,7 +16,7 @@ STEP = 1e-4  # of each unknown's error, for finite differences
 
 class Covariance:
     def __init__(self, fit: Fit) -> None:
-        linear = Linearised(fit)
+        linear = linearised(fit)
         self.fit, self.active = fit, linear.active
         self.scale = fit.excess**-0.5
         self.rows = linear.rows[self.active] * self.scale
