@@ -6,10 +6,10 @@ from astropy.table import QTable
 from readers.saving import FLAM, FLUX, SIGMA, TRUTH, WAVE, assert_same, converted
 from scipy.ndimage import gaussian_filter1d
 
-from quasarfit.errors import ModelError, ReadError
+from quasarfit.errors import ReadError
 from quasarfit.physics.air import vacuum_to_air
 from quasarfit.physics.constants import C_KMS
-from quasarfit.readers import ReadFailure, as_spectra, as_spectrum, join_arms, spectra_or_failures
+from quasarfit.readers import as_spectrum, join_arms
 
 ROWS = np.array([WAVE, FLUX, SIGMA])
 JY, JY_ERROR = converted(FLUX, u.Jy) * u.Jy, converted(SIGMA, u.Jy) * u.Jy
@@ -32,8 +32,6 @@ JY, JY_ERROR = converted(FLUX, u.Jy) * u.Jy, converted(SIGMA, u.Jy) * u.Jy
 )
 def test_arrays_follow_the_rules_for_files(arguments, options):
     assert_same(as_spectrum(*arguments, **options))
-    (only,) = as_spectra(arguments if len(arguments) > 1 else arguments[0], **options)
-    assert_same(only)
 
 
 def test_facts_masks_and_resolution():
@@ -54,34 +52,18 @@ def test_specutils():
         spectrum = as_spectrum(Spectrum(flux=JY, spectral_axis=WAVE * u.AA, uncertainty=uncertainty))
         assert_same(spectrum)
         assert spectrum.z is None
-    pair = Spectrum(flux=np.stack([JY, JY]), spectral_axis=WAVE * u.AA, redshift=0.5)
-    assert [s.z for s in as_spectra(pair)] == pytest.approx([0.5, 0.5])
 
 
 def test_sparcl_record():
     record = {"wavelength": WAVE, "flux": FLUX * 1e17, "ivar": (SIGMA * 1e17) ** -2, "mask": 0 * WAVE}
     record |= {"wave_sigma": WAVE / 1e4, "redshift": 1.5, "ra": 1.0, "dec": 2.0, "specid": 39633559463397281}
-    (spectrum,) = as_spectra([record])
+    spectrum = as_spectrum(record)
     assert_same(spectrum)
     assert (spectrum.id, spectrum.z, spectrum.flags) == ("39633559463397281", 1.5, set())
     np.testing.assert_allclose(spectrum.sigma_inst_kms, C_KMS / 1e4)
 
 
-def test_many_spectra_with_values_per_row():
-    spectra = list(as_spectra(np.stack([ROWS] * 3), z=np.array([0.1, np.nan, 0.3]), ebv=0))
-    assert [(s.id, s.z, s.ebv) for s in spectra] == [("0", 0.1, 0), ("1", None, 0), ("2", 0.3, 0)]
-    shared = list(as_spectra(WAVE, flux=np.stack([FLUX, FLUX]), error=SIGMA, z=1.0, id=["a", "b"]))
-    assert [s.id for s in shared] == ["a", "b"]
-    assert_same(shared[1])
-    with pytest.raises(ReadError, match="3 spectra, but 2 values of z"):
-        as_spectra([ROWS] * 3, z=[1, 2])
-
-
-def test_one_bad_item_can_fail_alone_but_a_bad_option_stops_all():
-    items = list(spectra_or_failures([ROWS, ROWS * np.nan, ROWS], z=1.0))
-    assert [isinstance(item, ReadFailure) for item in items] == [False, True, False]
-    with pytest.raises(ModelError, match="flux_unit"):
-        spectra_or_failures([ROWS], flux_unit="kg")
+def test_arrays_of_different_lengths_are_refused():
     with pytest.raises(ReadError, match="shape"):
         as_spectrum(WAVE, FLUX[1:])
 

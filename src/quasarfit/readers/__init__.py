@@ -2,7 +2,7 @@
 
 from quasarfit.readers.arms import join_arms
 from quasarfit.readers.files import Found, find_files, input_fingerprint
-from quasarfit.readers.objects import as_spectra, as_spectrum, spectra_or_failures
+from quasarfit.readers.objects import as_spectrum
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.reading import ReadFailure, count_spectra, read, read_file
 from quasarfit.readers.registry import register_reader
@@ -11,7 +11,6 @@ __all__ = [
     "Found",
     "ReadFailure",
     "ReadOptions",
-    "as_spectra",
     "as_spectrum",
     "count_spectra",
     "find_files",
@@ -20,5 +19,4 @@ __all__ = [
     "read",
     "read_file",
     "register_reader",
-    "spectra_or_failures",
 ]

@@ -74,7 +74,7 @@ def from_object(obj: Any, options: ReadOptions) -> Raw | Spectrum:
 
 def _from_specutils(spectrum: Any) -> Raw:
     if np.ndim(spectrum.flux) != 1:
-        raise ReadError(f"The specutils object has flux of shape {spectrum.flux.shape}; use as_spectra.")
+        raise ReadError(f"The specutils object has flux of shape {spectrum.flux.shape}; take one row of it.")
     raw = from_arrays(spectrum.spectral_axis, spectrum.flux)
     if (uncertainty := spectrum.uncertainty) is not None:
         set_error(raw, uncertainty.quantity, _UNCERTAINTY_KINDS.get(uncertainty.uncertainty_type))
