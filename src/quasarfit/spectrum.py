@@ -29,6 +29,7 @@ class Spectrum:
     sigma_inst_kms: Gaussian sigma of the instrument at each pixel, the pixel's own width included.
     ebv: Galactic E(B-V), used as it stands; None looks it up at ra, dec (degrees, ICRS).
     flags: names from `quasarfit.flags.FLAGS` for what the file left unsaid.
+    from_fnu: the uncalibrated flux was given as f_nu, so a `flux_unit` given later refers to that.
     """
 
     wave: Array
@@ -42,3 +43,4 @@ class Spectrum:
     dec: float | None = None
     ebv: float | None = None
     flags: frozenset[str] = frozenset()
+    from_fnu: bool = False

@@ -55,6 +55,17 @@ def test_long_ids_and_leading_zeros_are_matched_exactly(run):
     assert found["log_mbh"][1:3] == (1, 1.0)
 
 
+def test_ids_match_however_they_are_padded_or_guarded(tmp_path):
+    run = MadeUpRun(tmp_path, [Result({"id": id, "log_mbh": 8.0}) for id in ("0266-51602-0007", "-5+3")])
+    assert compared(run, "id,log_mbh\n266-51602-7,8\n'-5+3,8\n")["log_mbh"].n == 2
+
+
+def test_columns_that_are_not_compared_cannot_get_in_the_way(run, monkeypatch):
+    monkeypatch.setenv("HOME", str(run.path))
+    (run.path / "t.csv").write_text("id,log_mbh,ref,ref\nd,8,1,2\n")
+    assert compare(run, "~/t.csv")[0].n == 1
+
+
 def test_blanks_placeholders_and_failed_rows_are_left_out_but_real_zeros_stay(run):
     found = compared(
         run,

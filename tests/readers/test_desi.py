@@ -37,6 +37,11 @@ def test_choosing_and_slicing_targets(coadd):
     assert [int(s.id) for s in read_file(coadd, ReadOptions(), 1, 2)] == [B]
 
 
+def test_the_only_target_of_its_type_does_not_take_the_row_of_another(coadd, tmp_path):
+    (tmp_path / "z.csv").write_text(f"file,id,z\ncoadd-1.fits,{A},2.5\n")
+    assert [s.z for s in read(coadd, meta=tmp_path / "z.csv", target_type="GALAXY")] == [0.2]
+
+
 def test_a_quasar_catalogue_overrides_redrock(coadd, tmp_path):
     meta = save(tmp_path / "cat.fits", table({"TARGETID": [B], "Z": [2.5], "Z_QN": [1.0], "EBV": [0.1]}))
     assert [(s.z, round(s.ebv, 3)) for s in read(coadd, meta=meta)] == [

@@ -3,6 +3,7 @@ import pytest
 from astropy import units as u
 from astropy.nddata import InverseVariance, StdDevUncertainty, VarianceUncertainty
 from astropy.table import QTable
+from astropy.utils.masked import Masked
 from readers.saving import FLAM, FLUX, SIGMA, TRUTH, WAVE, assert_same, converted
 from scipy.ndimage import gaussian_filter1d
 
@@ -26,6 +27,7 @@ JY, JY_ERROR = converted(FLUX, u.Jy) * u.Jy, converted(SIGMA, u.Jy) * u.Jy
         ((WAVE / 10 * u.nm, JY, JY_ERROR.to(u.mJy)), {}),
         (((WAVE * u.AA).to(u.Hz, u.spectral()), JY), {"ivar": JY_ERROR.to(u.uJy) ** -2}),
         ((vacuum_to_air(WAVE), FLUX * 1e17, SIGMA * 1e17), {"medium": "air", "flux_unit": 1e-17 * FLAM}),
+        ((WAVE, JY.value, JY_ERROR.to(u.mJy)), {"flux_unit": "Jy"}),
         (({"wavelength": WAVE, "flux": FLUX, "error": SIGMA},), {}),
         ((QTable({"wave": WAVE / 1e4 * u.um, "flux": JY, "err": JY_ERROR}),), {}),
     ],
@@ -42,6 +44,26 @@ def test_facts_masks_and_resolution():
     assert spectrum.ra == pytest.approx(15)
     assert np.flatnonzero(spectrum.ivar == 0).tolist() == [3, 9]
     np.testing.assert_allclose(spectrum.sigma_inst_kms, C_KMS * 2.5 / WAVE / 2.35482, rtol=1e-6)
+
+
+def test_every_kind_of_mask_is_honoured():
+    bad = WAVE < 4100
+    for arguments in (
+        (WAVE, Masked(FLUX * FLAM, bad), SIGMA),
+        ({"wave": WAVE, "flux": np.ma.masked_array(FLUX, bad), "error": SIGMA},),
+        (WAVE, FLUX, np.where(bad, np.inf, SIGMA)),
+    ):
+        np.testing.assert_array_equal(as_spectrum(*arguments).ivar == 0, bad)
+
+
+def test_huge_errors_may_mark_most_pixels_as_unusable():
+    assert as_spectrum(WAVE, FLUX, np.where(WAVE < 5500, 1e41, SIGMA)).ivar[-1] == SIGMA[-1] ** -2
+
+
+def test_an_fnu_spectrum_can_be_joined_and_given_its_unit_later():
+    columns = {"wave": WAVE, "fnu": JY.value, "fnu_err": JY_ERROR.value}
+    arms = [as_spectrum({k: v[part] for k, v in columns.items()}) for part in (slice(900), slice(900, None))]
+    assert_same(as_spectrum(join_arms(arms), flux_unit="Jy"))
 
 
 def test_specutils():

@@ -16,6 +16,7 @@ def commas(content):
 RESAVED = {
     "no header": lambda s: s.partition("\n")[2],
     "commented header": lambda s: "# made by hand, in 3 steps\n# " + s + "# end\n",
+    "facts and no header": lambda s: "# OBJECT = NGC4151\n# DEC = +39:24:21\n" + s.partition("\n")[2],
     "commas": lambda s: s.replace(" ", ","),
     "commas and spaces": lambda s: s.replace(" ", ", "),
     "trailing separators": lambda s: s.replace(" ", ",").replace("\n", ",,\n"),
@@ -70,6 +71,8 @@ def in_unit(unit):
         ("wave fnu_cgs err", (WAVE, *in_unit("erg/(s cm2 Hz)")), {}),
         ("wave flux (observed) err", (WAVE, FLUX, SIGMA), {}),
         ("wave_air flux e_flux", (vacuum_to_air(WAVE), FLUX, SIGMA), {}),
+        ("wave(Vacuum nm) flux err", (WAVE / 10, FLUX, SIGMA), {"wave_unit": "um"}),
+        ("wave flux err[uJy]", (WAVE, in_unit("mJy")[0], in_unit("uJy")[1]), {"flux_unit": "mJy"}),
         ("rest_wave obs_wave flux flux_err", (WAVE / 2, WAVE, FLUX, SIGMA), {}),
         (
             "",
@@ -96,6 +99,10 @@ def test_names_units_and_options(tmp_path, header, columns, options):
         ("", (WAVE, FLUX, SIGMA**-2.0), {}, "--error-kind ivar"),
         ("", (WAVE, FLUX, FLUX - np.median(FLUX)), {}, "--error-column"),
         ("", (np.round(WAVE, -1), FLUX), {}, "occur twice"),
+        ("", (WAVE, FLUX, np.ones_like(WAVE)), {}, "--error-column none"),
+        ("wave flux rel_err", (WAVE, FLUX, SIGMA / FLUX), {}, "another unit"),
+        ("wave flux err", (WAVE, FLUX, SIGMA**2), {}, "--error-kind"),
+        ("wave flux err", (WAVE, FLUX * 1e17, SIGMA), {}, "another unit"),
         ("a b c", (WAVE, FLUX, SIGMA), {}, "--wave-column"),
         ("wave flux sky_err", (WAVE, FLUX, SIGMA), {}, "--error-column"),
         ("wave mean_flux median_flux", (WAVE, FLUX, FLUX), {}, "--flux-column"),
@@ -125,6 +132,15 @@ def test_what_a_file_leaves_unsaid_is_flagged(tmp_path):
     (spectrum,) = read(text(tmp_path / "J1.5+2.txt", "# redshift = 0.3", (WAVE, FLUX * 1e17)))
     assert spectrum.flags == {"errors_estimated", "flux_uncalibrated", "vacuum_assumed"}
     assert (spectrum.id, spectrum.z, spectrum.sigma_inst_kms) == ("J1.5+2", 0.3, None)
+
+
+def test_two_different_redshifts_in_the_comments_give_none(tmp_path):
+    assert read(text(tmp_path / "s.txt", "# z = 0.3\n# absorber, z = 0.1"))[0].z is None
+
+
+def test_placeholder_fluxes_are_masked(tmp_path):
+    (spectrum,) = read(text(tmp_path / "s.txt", columns=(WAVE, np.where(WAVE < 4100, -999, FLUX), SIGMA)))
+    np.testing.assert_array_equal(spectrum.ivar == 0, WAVE < 4100)
 
 
 def test_a_rest_frame_composite_is_at_redshift_zero(tmp_path):

@@ -4,9 +4,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from quasarfit.compare.join import join_rows, shared_columns
+from quasarfit.compare.join import join_rows, read_theirs
 from quasarfit.compare.offsets import Agreement, agreement, pair_values
-from quasarfit.readers.tables import read_table
 
 if TYPE_CHECKING:
     from quasarfit.runs import Run
@@ -22,11 +21,10 @@ def compare(
     The table names its objects in a column `id` or `file`, and its values by the catalogue's names and units.
     With `out`, the one-to-one plots, the histograms and the offsets against S/N are saved in that folder.
     """
-    path = Path(table_path)
-    table = read_table(path)
-    shared = shared_columns(run.columns, table, path.name)
+    path = Path(table_path).expanduser()
+    keys, shared = read_theirs(path, run.columns)
     ours = run.read_columns(list({"id", "file", "snr", *(column.name for column in shared)}))
-    here, there = join_rows(ours, table, path.name)
+    here, there = join_rows(ours, keys, path.name)
     pairs = [
         pair_values(column, ours[column.name][here], values[there], ours["snr"][here])
         for column, values in shared.items()
@@ -34,5 +32,5 @@ def compare(
     if out is not None:
         from quasarfit.compare.plots import write_plots
 
-        write_plots([pair for pair in pairs if pair.ours.size], path.name, Path(out))
+        write_plots([pair for pair in pairs if pair.ours.size], path.name, Path(out).expanduser())
     return [agreement(pair) for pair in pairs]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 
 from quasarfit.errors import ReadError
 from quasarfit.readers.cells import require_numbers
-from quasarfit.readers.names import parse_name, squash
+from quasarfit.readers.keys import file_key, id_key
+from quasarfit.readers.names import having, parse_name, squash
+from quasarfit.readers.tables import read_table
 from quasarfit.spectrum import Array
 
 if TYPE_CHECKING:
@@ -24,23 +27,26 @@ def _is_measured(column: "Column") -> bool:
     return is_number and not column.name.endswith("_err") and column.name not in ("ra", "dec")
 
 
-def shared_columns(
-    columns: Iterable["Column"], table: Mapping[str, np.ndarray], source: str
-) -> dict["Column", Array]:
-    """The table's values for each measured column that it names, whatever the case and punctuation."""
-    measured = [column for column in columns if _is_measured(column)]
-    named = {squash(column.name): column for column in measured} | {
-        column.name: column for column in measured
-    }
+def read_theirs(
+    path: Path, columns: Iterable["Column"]
+) -> tuple[dict[str, np.ndarray], dict["Column", Array]]:
+    """A table's ids and file names, and its values for each measured column that it names.
+
+    Case and punctuation do not matter. Its other columns are not kept: a survey's table has hundreds.
+    """
+    measured, source = [column for column in columns if _is_measured(column)], path.name
+    named = {key: column for column in measured for key in (squash(column.name), column.name)}
+
+    def column_named(name: str) -> "Column | None":
+        return named.get(name) or named.get(parse_name(name).key)
+
+    table = read_table(path, lambda name: bool(column_named(name)) or parse_name(name).role in KEYS).columns
     shared: dict[Column, Array] = {}
     for name, values in table.items():
-        column = named.get(name) or named.get(parse_name(name).key)
-        if column is None:
+        if (column := column_named(name)) is None:
             continue
         if column in shared:
             raise ReadError(f"{source} has two columns that stand for {column.name}; rename one.")
-        if values.ndim != 1:
-            raise ReadError(f"{source}: column {name!r} holds an array in each row, not one number.")
         try:
             shared[column] = require_numbers(values, name)
         except ReadError as error:
@@ -48,16 +54,15 @@ def shared_columns(
     if not shared:
         raise ReadError(
             f"{source} shares no measured column with the catalogue. Name its columns as the catalogue does, "
-            f"such as log_mbh or hbeta_broad_fwhm; it has {', '.join(list(table)[:12])}."
+            "such as log_mbh or hbeta_broad_fwhm."
         )
-    return {column: shared[column] for column in measured if column in shared}
+    keys = {name: table[name] for name in having(table, *KEYS)}
+    return keys, {column: shared[column] for column in measured if column in shared}
 
 
 def _names(key: str, values: np.ndarray) -> list[str]:
-    names = [str(value).strip() for value in values.tolist()]
-    if key == "file":  # a spectrum is the same one in any folder, gzipped or not
-        return [name.replace("\\", "/").rpartition("/")[2].removesuffix(".gz") for name in names]
-    return names
+    matched_as = file_key if key == "file" else id_key
+    return [matched_as(str(value).strip()) for value in values.tolist()]
 
 
 def join_rows(
@@ -65,10 +70,9 @@ def join_rows(
 ) -> tuple[Rows, Rows]:
     """Matching row numbers in the run and in the table, by id or by file, whichever names more objects."""
     candidates = [
-        (key, _names(key, ours[key]), _names(key, values))
+        (key, _names(key, ours[key]), _names(key, theirs[name]))
         for key in KEYS
-        for name, values in theirs.items()
-        if parse_name(name).role == key
+        for name in having(theirs, key)
     ]
     if not candidates:
         raise ReadError(f"{source} needs a column named id or file, to say which object each row is.")

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from quasarfit.readers.arrays import PLACEHOLDERS
 from quasarfit.spectrum import Array
 
 if TYPE_CHECKING:
     from quasarfit.schema import Column
 
 NMAD_FACTOR = 1.4826  # makes the median absolute deviation of a Gaussian its sigma
-PLACEHOLDERS = (-999.0, -9999.0, -99999.0)
 
 LOGARITHMIC = re.compile(r"(^|_)log_")
 # Quantities that can be negative, or for which 0 is a measurement: they have no logarithm.

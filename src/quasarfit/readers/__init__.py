@@ -2,7 +2,7 @@
 
 from quasarfit.readers.arms import join_arms
 from quasarfit.readers.files import Found, find_files, input_fingerprint
-from quasarfit.readers.objects import as_spectrum
+from quasarfit.readers.objects import as_spectrum, one_for_each
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.reading import ReadFailure, count_spectra, read, read_file
 from quasarfit.readers.registry import register_reader
@@ -16,6 +16,7 @@ __all__ = [
     "find_files",
     "input_fingerprint",
     "join_arms",
+    "one_for_each",
     "read",
     "read_file",
     "register_reader",

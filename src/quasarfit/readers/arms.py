@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from quasarfit.errors import ReadError
+from quasarfit.readers.raw import FACTS
 from quasarfit.spectrum import Spectrum
 
 
@@ -35,7 +36,7 @@ def join_arms(*arms: Spectrum | Iterable[Spectrum]) -> Spectrum:
     widths = [part.sigma_inst_kms for part in parts if part.sigma_inst_kms is not None]
     known = {
         name: next((value for part in parts if (value := getattr(part, name)) is not None), None)
-        for name in ("z", "ra", "dec", "ebv")
+        for name in FACTS
     }
     return replace(
         parts[0],

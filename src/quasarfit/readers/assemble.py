@@ -11,23 +11,22 @@ from quasarfit.errors import ReadError
 from quasarfit.physics.air import air_to_vacuum
 from quasarfit.physics.constants import C_KMS, FWHM_PER_SIGMA
 from quasarfit.readers import units
-from quasarfit.readers.limits import check_pixels
+from quasarfit.readers.arrays import PLACEHOLDERS, floats
+from quasarfit.readers.limits import MIN_PIXELS, check_pixels
 from quasarfit.readers.meta import load_meta
-from quasarfit.readers.noise import estimate_sigma, typical_scatter
+from quasarfit.readers.noise import estimated_ivar, stated_ivar
 from quasarfit.readers.options import ReadOptions
-from quasarfit.readers.raw import Raw, number
+from quasarfit.readers.raw import FACTS, Raw, number
 from quasarfit.spectrum import Array, Spectrum
 
-Mask = NDArray[np.bool_]
-
-MIN_PIXELS = 5
+FNU_PIVOT = 5000.0  # Å at which an f_nu of unknown unit keeps its value; the same for all arms of an object
 UNSTATED_FLAM_RANGE = (1e-21, 1e-11)  # a median in here can only be erg/s/cm²/Å
 BELIEVABLE_FLAM_RANGE = (1e-25, 1e-7)  # outside it, a stated unit is a leftover or a mistake
 
 
 def assemble(item: Raw | Spectrum, options: ReadOptions, path: str = "", alone: bool = True) -> Spectrum:
     """`alone` says that the file holds no other spectrum."""
-    known: dict[str, Any] = {name: number(getattr(item, name)) for name in ("z", "ra", "dec", "ebv")}
+    known: dict[str, Any] = {name: number(getattr(item, name)) for name in FACTS}
     if known["z"] is not None and known["z"] < -0.01:  # surveys write -1 or -9999 for "none"
         known["z"] = None
     if options.meta:
@@ -52,12 +51,13 @@ def _completed(spectrum: Spectrum, options: ReadOptions) -> Spectrum:
     raw.flux_unit = units.FLAM
     if "flux_uncalibrated" in spectrum.flags:
         raw.flux_unit = None if options.flux_unit else units.RELATIVE
+    if spectrum.from_fnu:  # back to the file's own numbers, which are what a flux unit describes
+        scale = (spectrum.wave / FNU_PIVOT) ** 2
+        raw.flux, raw.error, raw.per_frequency = spectrum.flux * scale, spectrum.ivar / scale**2, True
     raw.sigma_inst_kms = spectrum.sigma_inst_kms
     new = _from_raw(raw, options)
-    flags = spectrum.flags - {"vacuum_assumed", "flux_uncalibrated"} | new.flags
-    return replace(
-        spectrum, wave=new.wave, flux=new.flux, ivar=new.ivar, sigma_inst_kms=new.sigma_inst_kms, flags=flags
-    )
+    facts = {name: getattr(spectrum, name) for name in ("id", "file", *FACTS)}
+    return replace(new, flags=spectrum.flags - {"vacuum_assumed", "flux_uncalibrated"} | new.flags, **facts)
 
 
 def _from_raw(raw: Raw, options: ReadOptions) -> Spectrum:
@@ -78,21 +78,25 @@ def _from_raw(raw: Raw, options: ReadOptions) -> Spectrum:
         return array[order]
 
     flux = column(raw.flux, "flux")
+    flux[np.isin(flux, PLACEHOLDERS)] = np.nan
     good = np.isfinite(flux)
     if raw.bad is not None:
         good &= column(raw.bad, "mask") == 0
     error = None if raw.error is None else column(raw.error, "error")
     if error is None or (raw.error_kind != "ivar" and not np.any(error > 0)):
         flags.add("errors_estimated")
-        ivar = _estimated_ivar(flux, good)
+        ivar = estimated_ivar(flux, good)
     else:
-        ivar = _ivar(error, raw.error_kind or options.error_kind or _unnamed_kind(flux, error, good))
+        kind = raw.error_kind or options.error_kind
+        if raw.error_unit and (flux_unit := raw.flux_unit or options.flux_unit):
+            error *= units.flux_ratio(raw.error_unit, flux_unit) ** units.ERROR_POWERS[kind or "sigma"]
+        ivar = stated_ivar(flux, error, kind, good)
     good &= np.isfinite(ivar) & (ivar > 0)
 
     scale = _flux_scale(raw, options, wave, np.where(good, flux, 0.0))
     if scale is None:
         flags.add("flux_uncalibrated")
-        scale = (wave / wave[wave.size // 2]) ** -2.0 if raw.per_frequency else np.ones_like(wave)
+        scale = (wave / FNU_PIVOT) ** -2.0 if raw.per_frequency else np.ones_like(wave)
     flux, ivar = flux * scale, ivar / scale**2
 
     sigma = None if raw.sigma_inst_kms is None else _filled(column(raw.sigma_inst_kms, "resolution"), wave)
@@ -111,16 +115,8 @@ def _from_raw(raw: Raw, options: ReadOptions) -> Spectrum:
         dec=raw.dec,
         ebv=raw.ebv,
         flags=frozenset(flags),
+        from_fnu=raw.per_frequency and "flux_uncalibrated" in flags,
     )
-
-
-def floats(values: Any) -> Array:
-    """float64, with NaN for the masked elements of a masked array."""
-    try:
-        array = np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise ReadError(f"Expected an array of numbers, got {type(values).__name__}.") from None
-    return np.where(values.mask, np.nan, array) if isinstance(values, np.ma.MaskedArray) else array
 
 
 def _redshift(raw: Raw) -> float | None:
@@ -160,35 +156,6 @@ def _wavelengths(raw: Raw, options: ReadOptions) -> tuple[Array, NDArray[np.intp
             "spectra, or another column is the wavelength (--wave-column)."
         )
     return unique, order[first]
-
-
-def _ivar(error: Array, kind: str) -> Array:
-    return np.where(error > 0, error ** {"sigma": -2.0, "variance": -1.0, "ivar": 1.0}[kind], 0.0)
-
-
-def _estimated_ivar(flux: Array, good: Mask) -> Array:
-    zero = np.pad(flux == 0, 1)
-    good = good & ~(zero[1:-1] & (zero[:-2] | zero[2:]))  # runs of zeros are padding, not data
-    ivar = np.zeros_like(flux)
-    if good.sum() >= MIN_PIXELS:
-        ivar[good] = estimate_sigma(flux[good]) ** -2.0
-    return ivar
-
-
-def _unnamed_kind(flux: Array, error: Array, good: Mask) -> str:
-    """An unnamed column is sigma, unless the pixel scatter plainly says otherwise."""
-    good = good & np.isfinite(error) & (error > 0)
-    if good.sum() < 100:
-        return "sigma"
-    scatter, typical = typical_scatter(flux[good]), np.median(error[good])
-    if not 1 / 4 < typical / scatter < 4:
-        for kind, sigma in (("ivar", typical**-0.5), ("variance", typical**0.5)):
-            if 1 / 1.5 < sigma / scatter < 1.5:
-                raise ReadError(
-                    f"The error column has no name, and matches the pixel scatter as {kind}, not as sigma. "
-                    f"Give --error-kind {kind} or --error-kind sigma."
-                )
-    return "sigma"
 
 
 def _flux_scale(raw: Raw, options: ReadOptions, wave: Array, flux: Array) -> Array | None:

@@ -8,19 +8,15 @@ from quasarfit.errors import ReadError
 from quasarfit.readers import sdss, units
 from quasarfit.readers.cells import require_numbers
 from quasarfit.readers.headers import fill_from_header
-from quasarfit.readers.names import parse_name, squash
+from quasarfit.readers.names import ERROR_KINDS, having, parse_name, squash
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.raw import Raw, degrees
 from quasarfit.readers.tables import Table
 
-_ERROR_KINDS = ("ivar", "sigma", "variance")
+_FRAME_WORDS = re.compile(r"\b(in|air|vac(uum)?|rest|obs(erved)?|frame)\b|[,;]", re.I)
 
 
-def having(names: list[str], *roles: str) -> list[str]:
-    return [name for role in roles for name in names if parse_name(name).role == role]
-
-
-def named_column(names: list[str], wanted: str, option: str) -> str:
+def _named_column(names: list[str], wanted: str, option: str) -> str:
     """The column that an option gives by name, or by position from 1."""
     for matches in (
         [name for name in names if name == wanted],
@@ -46,8 +42,8 @@ def _only(candidates: list[str], preferences: tuple[str, ...], what: str, option
 
 
 def _wave_and_flux(names: list[str], named: bool, options: ReadOptions) -> tuple[str, str]:
-    wave = options.wave_column and named_column(names, options.wave_column, "--wave-column")
-    flux = options.flux_column and named_column(names, options.flux_column, "--flux-column")
+    wave = options.wave_column and _named_column(names, options.wave_column, "--wave-column")
+    flux = options.flux_column and _named_column(names, options.flux_column, "--flux-column")
     if len(names) < 2:
         raise ReadError("The file is neither FITS nor a table with columns of wavelength and flux.")
     waves = (having(names, "wave") or having(names, "loglam")) if named else names[:1]
@@ -77,7 +73,7 @@ def _error(names: list[str], named: bool, flux: str, options: ReadOptions) -> tu
     for qualifier in (key, key.replace("flux", ""), ""):  # FLUX_CORR goes with ERR_FLUX_CORR or ERR_CORR
         keys = {name: parse_name(name).key for name in names if qualifier in parse_name(name).key}
         roles = {name: parse_name(key.replace(qualifier, "", 1)).role for name, key in keys.items()}
-        for kind in _ERROR_KINDS:
+        for kind in ERROR_KINDS:
             matches = [name for name, role in roles.items() if role == kind]
             if matches:
                 return _only(matches, ("err", "^err(or)?$"), "error", "--error-column"), kind
@@ -89,12 +85,8 @@ def _error(names: list[str], named: bool, flux: str, options: ReadOptions) -> tu
     return None, None
 
 
-def _unit(table: Table, name: str) -> str | None:
-    return table.units.get(name) or parse_name(name).unit
-
-
 def _flux_unit(table: Table, name: str) -> str | None:
-    unit, key = _unit(table, name), parse_name(name).key
+    unit, key = table.unit(name), parse_name(name).key
     if unit and unit.lower() == "cgs" and "nu" in key:
         return "fnu"
     if unit is None and re.search("counts|^rel|norm", key):
@@ -102,19 +94,17 @@ def _flux_unit(table: Table, name: str) -> str | None:
     return unit
 
 
-def _error_values(table: Table, name: str, kind: str | None, flux_unit: str | None) -> np.ndarray:
-    values, unit = require_numbers(table.columns[name], name), _unit(table, name)
+def _error_values(table: Table, name: str, kind: str | None) -> np.ndarray:
+    values = require_numbers(table.columns[name], name)
     if kind is None and np.sum(values < 0) > np.sum(values > 0) / 4:
         raise ReadError(
             f"Column {name} has many negative values, so it is not an error; give --error-column."
         )
-    if kind == "sigma" and unit and flux_unit:
-        return values * units.flux_ratio(unit, flux_unit)
     return values
 
 
 def _flags(column: np.ndarray, name: str) -> np.ndarray:
-    if column.dtype.kind == "U" and set(np.strings.lower(column).tolist()) <= {"true", "false", "t", "f"}:
+    if column.dtype.kind in "UT" and set(np.strings.lower(column).tolist()) <= {"true", "false", "t", "f"}:
         return np.strings.startswith(np.strings.lower(column), "t").astype(np.int64)
     return np.nan_to_num(require_numbers(column, name)).astype(np.int64)
 
@@ -154,19 +144,20 @@ def spectrum_of(table: Table, options: ReadOptions) -> Raw:
     elif options.error_column.lower() == "none":
         error = kind = None
     else:
-        error = named_column(names, options.error_column, "--error-column")
-        kind = options.error_kind or (role if (role := parse_name(error).role) in _ERROR_KINDS else None)
+        error = _named_column(names, options.error_column, "--error-column")
+        kind = options.error_kind or (role if (role := parse_name(error).role) in ERROR_KINDS else None)
 
-    wave_name, flux_unit = parse_name(wave), _flux_unit(table, flux)
+    wave_name = parse_name(wave)
     said = f"{wave_name.key} {wave_name.unit or ''}".lower()
     raw = Raw(
         wave=require_numbers(table.columns[wave], wave),
         flux=require_numbers(table.columns[flux], flux),
-        error=None if error is None else _error_values(table, error, kind, flux_unit),
+        error=None if error is None else _error_values(table, error, kind),
         error_kind=kind,
+        error_unit=table.unit(error) if error and kind == "sigma" else None,
         bad=_bad_pixels(table, [name for name in others if name != error]),
-        wave_unit=units.LOGLAM if wave_name.role == "loglam" else _unit(table, wave),
-        flux_unit=flux_unit,
+        wave_unit=units.LOGLAM if wave_name.role == "loglam" else table.unit(wave),
+        flux_unit=_flux_unit(table, flux),
         per_frequency=bool(re.search("nu|ν", parse_name(flux).key)),
         medium="air" if re.search("air|awav", said) else "vacuum" if "vac" in said else None,
         rest_frame="rest" in said and not options.wave_column,
@@ -179,7 +170,5 @@ def spectrum_of(table: Table, options: ReadOptions) -> Raw:
         if squash(name) == "wdisp":
             raw.sigma_inst_kms = require_numbers(table.columns[name], name) * sdss.PIXEL_KMS
     if raw.wave_unit and wave_name.unit:  # as in "wavelength (Å, air)"
-        raw.wave_unit = re.sub(
-            r"\b(in|air|vac(uum)?|rest|obs(erved)?|frame)\b|[,;]", "", raw.wave_unit
-        ).strip()
+        raw.wave_unit = _FRAME_WORDS.sub("", raw.wave_unit).strip()
     return fill_from_header(raw, table.header)

@@ -8,11 +8,11 @@ import numpy as np
 from quasarfit.errors import ReadError
 from quasarfit.physics.constants import C_KMS
 from quasarfit.readers import sdss, units
-from quasarfit.readers.assemble import floats
+from quasarfit.readers.arrays import floats, unit_of
 from quasarfit.readers.columns import spectrum_of
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.raw import Raw, number
-from quasarfit.readers.tables import Table, astropy_table
+from quasarfit.readers.tables import Table, astropy_table, named_arrays
 from quasarfit.spectrum import Spectrum
 
 _SPARCL_FIELDS = ("wavelength", "flux", "ivar", "mask", "wave_sigma", "redshift", "ra", "dec")
@@ -20,12 +20,8 @@ _SPARCL_MARKS = ("wave_sigma", "sparcl_id", "_dr", "data_release", "specid")
 _UNCERTAINTY_KINDS = {"std": "sigma", "var": "variance", "ivar": "ivar"}
 
 
-def _unit(values: Any) -> str | None:
-    return str(getattr(values, "unit", None) or "") or None
-
-
 def from_arrays(wave: Any, flux: Any, error: Any = None) -> Raw:
-    raw = Raw(floats(wave), floats(flux), wave_unit=_unit(wave), flux_unit=_unit(flux))
+    raw = Raw(floats(wave), floats(flux), wave_unit=unit_of(wave), flux_unit=unit_of(flux))
     if error is not None:
         set_error(raw, error, None)
     return raw
@@ -36,22 +32,18 @@ def set_error(raw: Raw, values: Any, kind: str | None) -> None:
     raw.error, raw.error_kind = floats(values), kind
     if raw.error.ndim == 0:
         raw.error = np.full(np.shape(raw.flux), raw.error)
-    if _unit(values) and raw.flux_unit:
-        power = {"ivar": -2, "variance": 2}.get(kind or "", 1)
-        raw.error = raw.error * units.flux_ratio(str(values.unit ** (1 / power)), raw.flux_unit) ** power
+    if unit_of(values):
+        raw.error_unit = str(values.unit ** (1 / units.ERROR_POWERS[kind or "sigma"]))
 
 
-def columns_of(obj: Any) -> Table | None:
+def _columns_of(obj: Any) -> Table | None:
     if hasattr(obj, "colnames"):
         return astropy_table(obj)
     if isinstance(obj, Mapping) or hasattr(obj, "iloc"):
         names = list(obj.keys())
     else:
         names = list(getattr(getattr(obj, "dtype", None), "names", None) or ())
-    if not names:
-        return None
-    columns = {str(name): np.atleast_1d(np.asarray(obj[name])) for name in names}
-    return Table(columns, {str(name): unit for name in names if (unit := _unit(obj[name]))}, {})
+    return named_arrays({str(name): obj[name] for name in names}, {}) if names else None
 
 
 def from_object(obj: Any, options: ReadOptions) -> Raw | Spectrum:
@@ -62,7 +54,7 @@ def from_object(obj: Any, options: ReadOptions) -> Raw | Spectrum:
     record = obj if isinstance(obj, Mapping) else getattr(obj, "__dict__", {})
     if "wavelength" in record and "flux" in record and any(mark in record for mark in _SPARCL_MARKS):
         return _from_sparcl(record)
-    if (table := columns_of(obj)) is not None:
+    if (table := _columns_of(obj)) is not None:
         return spectrum_of(table, options)
     if isinstance(obj, list | tuple) and len(obj) in (2, 3) and all(np.ndim(row) == 1 for row in obj):
         return from_arrays(*obj)

@@ -11,12 +11,12 @@ from quasarfit.errors import ReadError
 from quasarfit.physics.constants import C_KMS
 from quasarfit.physics.dust import SFD_SCALE
 from quasarfit.readers import units
-from quasarfit.readers.fitsfile import TRUNCATED, Hdu
+from quasarfit.readers.fitsfile import Hdu
 from quasarfit.readers.meta import load_meta
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.raw import Entry, Raw
 from quasarfit.readers.siblings import redrock_file
-from quasarfit.readers.source import Source
+from quasarfit.readers.source import Source, cause_of
 from quasarfit.spectrum import Array
 
 SKY_BIT = 1 << 59  # of TARGETID (desitarget's targetid_mask)
@@ -38,11 +38,11 @@ def is_desi(source: Source) -> bool:
 
 
 def entries(source: Source, options: ReadOptions) -> list[Entry]:
-    file = _Coadd(source)
-    targets = list(file.rows)
-    if options.target_type:
-        targets = [target for target in targets if file.spectral_type(target, options) == options.target_type]
-    return [Entry(str(target), partial(file.load, target)) for target in targets]
+    file, kind = _Coadd(source), options.target_type
+    return [
+        Entry(str(id), partial(file.load, id), not kind or file.spectral_type(id, options) == kind)
+        for id in file.rows
+    ]
 
 
 def lsf_sigma_pixels(diagonals: np.ndarray, good: np.ndarray) -> Array:
@@ -96,11 +96,9 @@ class _Coadd:
                 table = hdu.read_columns("TARGETID", "Z", "SPECTYPE") if hdu else {}
             if not {"TARGETID", "Z"} <= table.keys():
                 raise ReadError("It has no REDSHIFTS table with TARGETID and Z.")
-        except (ReadError, OSError) as error:
-            cause = error if isinstance(error, ReadError) else TRUNCATED
-            raise ReadError(
-                f"{os.path.basename(path)}, which has the redshifts, is unusable. {cause}"
-            ) from None
+        except Exception as error:
+            name = os.path.basename(path)
+            raise ReadError(f"{name}, which has the redshifts, is unusable. {cause_of(error)}") from None
         types = table.get("SPECTYPE", np.full(table["Z"].size, "")).tolist()
         return dict(
             zip(table["TARGETID"].tolist(), zip(table["Z"].tolist(), types, strict=True), strict=True)
@@ -120,9 +118,7 @@ class _Coadd:
         bands = [name.removesuffix("_WAVELENGTH") for name in hdus if name.endswith("_WAVELENGTH")]
         waves = [hdus[f"{band}_WAVELENGTH"].data.read().astype(np.float64) for band in bands]
         every = np.concatenate(waves)
-        rounded, first = np.unique(
-            np.round(every, 2), return_index=True
-        )  # the arms differ by rounding errors
+        rounded, first = np.unique(np.round(every, 2), return_index=True)  # arms differ by rounding errors
         arms = []
         for band, wave in zip(bands, waves, strict=True):
             parts = [hdus.get(f"{band}_{part}") for part in ("FLUX", "IVAR", "MASK", "RESOLUTION")]

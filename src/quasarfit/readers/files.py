@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from quasarfit.errors import ReadError
-from quasarfit.readers.columns import having
 from quasarfit.readers.meta import load_meta
-from quasarfit.readers.names import squash
+from quasarfit.readers.names import having, squash
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.reading import PathLike, spectrum_ids
 from quasarfit.readers.registry import is_registered

@@ -10,10 +10,10 @@ import numpy as np
 from quasarfit.readers import units
 from quasarfit.readers.arms import join_arms
 from quasarfit.readers.assemble import assemble
-from quasarfit.readers.columns import having, spectrum_of
+from quasarfit.readers.columns import spectrum_of
 from quasarfit.readers.fitsfile import Hdu
 from quasarfit.readers.limits import check_pixels
-from quasarfit.readers.names import parse_name, squash
+from quasarfit.readers.names import having, parse_name, squash
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.raw import Entry, Raw
 from quasarfit.readers.source import Source, stem

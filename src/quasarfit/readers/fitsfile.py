@@ -58,6 +58,18 @@ class Header(Mapping[str, Any]):
         return len(self.cards)
 
 
+class _BinaryTable(TableHDU):
+    def _maybe_decode_fits_ascii_strings_to_unicode_py3(self, array: np.ndarray) -> np.ndarray:
+        """Text stays bytes: fitsio refuses all but ASCII, and names in catalogues are often UTF-8."""
+        return array
+
+
+def _native(column: np.ndarray) -> np.ndarray:
+    if column.dtype.kind == "S":
+        return np.strings.rstrip(np.strings.decode(column, "utf-8", "replace"))
+    return column.astype(column.dtype.newbyteorder("="))
+
+
 class Hdu:
     """One HDU. Its name and its column names are upper case."""
 
@@ -70,7 +82,7 @@ class Hdu:
         """The fitsio HDU, to read from."""
         if not self.is_table:
             return ImageHDU(self._file.handle, self.index)
-        table = TableHDU if self._kind == fitsio.BINARY_TBL else AsciiTableHDU
+        table = _BinaryTable if self._kind == fitsio.BINARY_TBL else AsciiTableHDU
         return table(self._file.handle, self.index, trim_strings=True)
 
     @cached_property
@@ -96,11 +108,11 @@ class Hdu:
         """An image's shape; () for a table or an empty HDU."""
         return () if self.is_table else tuple(int(n) for n in self.data.get_dims())
 
-    def read_columns(self, *names: str) -> dict[str, np.ndarray]:
+    def read_columns(self, *names: str, rows: list[int] | None = None) -> dict[str, np.ndarray]:
         """Those of the named columns that exist."""
-        present = [name for name in names if name in self.columns]
-        rows = self.data.read(columns=present, upper=True) if present else {}
-        return {name: rows[name] for name in present}
+        present = [name for name in names if name.upper() in self.columns]
+        data = self.data.read(columns=present, rows=rows, vstorage="object", upper=True) if present else {}
+        return {name: _native(data[name.upper()]) for name in present}
 
     def first_row(self, *names: str) -> dict[str, Any]:
         """Those of the named scalar numbers that exist, without the cost of describing a wide table."""

@@ -15,14 +15,13 @@ from quasarfit.readers.dispersion import apply_dispersion, has_dispersion
 from quasarfit.readers.fitsfile import Hdu
 from quasarfit.readers.headers import fill_from_header
 from quasarfit.readers.limits import check_pixels
-from quasarfit.readers.names import parse_name
+from quasarfit.readers.names import ERROR_KINDS, parse_name
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.raw import Entry, Raw
 from quasarfit.readers.siblings import error_file, flux_file
-from quasarfit.readers.source import Source
+from quasarfit.readers.source import Source, cause_of
 
 _MAX_ROWS = 8  # of flux, error, sky and so on; more make a two-dimensional spectrum
-_ERROR_KINDS = ("sigma", "ivar", "variance")
 
 
 def _role(name: str) -> str | None:
@@ -103,9 +102,9 @@ def _load(source: Source, hdu: Hdu, header: Mapping[str, Any], aperture: int | N
         for other in source.fits.hdus:
             if other is not hdu and other.shape == hdu.shape and (role := _role(other.name)):
                 planes.setdefault(role, _rows(other)[0])
-    kind = next((kind for kind in (*_ERROR_KINDS, "error") if kind in planes), None)
+    kind = next((kind for kind in ("sigma", "ivar", "variance", "error") if kind in planes), None)
     raw = Raw(planes.get("wave"), planes["flux"], planes.get(kind or ""), bad=planes.get("mask"))
-    raw.error_kind = kind if kind in _ERROR_KINDS else None
+    raw.error_kind = kind if kind in ERROR_KINDS else None
     if kind is None and (sibling := error_file(source.path)):
         raw.error, raw.error_kind = _sibling_errors(sibling, hdu.shape)[aperture or 0], "sigma"
     if "loglam" in planes:
@@ -143,5 +142,7 @@ def _sibling_errors(path: str, shape: tuple[int, ...]) -> np.ndarray:
             if source.fits.primary.shape != shape:
                 raise ReadError("It has another length than the spectrum.")
             return _rows(source.fits.primary)
-    except ReadError as error:
-        raise ReadError(f"The error file {os.path.basename(path)} cannot be used. {error}") from None
+    except Exception as error:
+        raise ReadError(
+            f"The error file {os.path.basename(path)} cannot be used. {cause_of(error)}"
+        ) from None

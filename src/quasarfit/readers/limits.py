@@ -2,6 +2,7 @@
 
 from quasarfit.errors import ReadError
 
+MIN_PIXELS = 5
 MAX_PIXELS = 2_000_000
 MAX_TEXT_SPECTRUM_BYTES = 200_000_000
 MAX_TEXT_TABLE_BYTES = 1_000_000_000

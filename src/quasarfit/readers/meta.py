@@ -9,50 +9,25 @@ import numpy as np
 
 from quasarfit.errors import ReadError
 from quasarfit.readers.cells import is_missing, require_numbers
-from quasarfit.readers.names import parse_name, squash
+from quasarfit.readers.keys import Index, file_key, loose_id_key
+from quasarfit.readers.names import having, parse_name, squash
 from quasarfit.readers.raw import degrees
 from quasarfit.readers.source import stem
-from quasarfit.readers.tables import read_table
+from quasarfit.readers.tables import Table, read_table
+from quasarfit.readers.units import degrees_per
 
 _RANGES = {"z": (-0.01, 20.0), "ebv": (0.0, 20.0), "ra": (-360.0, 360.0), "dec": (-90.0, 90.0)}
 _TAGS = ("survey", "program", "tileid", "spectype")
 _PLATE_KEYS = ("plate", "mjd", "fiberid", "fiber", "fibre")
 
 
-def _plain_id(text: str) -> str:
-    """Without what spreadsheets add to or drop from numbers: padding zeros, grouping, a final .0."""
-    if text.isalnum():
-        return text.lstrip("0") if text.isdecimal() and text.strip("0") else text
-    if re.fullmatch(r"\d+-\d+-\d+", text):
-        return re.sub(r"\b0+(?=\d)", "", text)
-    if parts := re.fullmatch(r"(\d{1,3}(?:[,.'\s]\d{3}){2,}|\d+)([.,]0)?", text):
-        return re.sub(r"\D", "", parts[1])
-    return text
-
-
-def _file_key(path: str) -> str:
-    return path.replace("\\", "/").rpartition("/")[2].removesuffix(".gz")
-
-
-class _Index:
-    """Rows by key, as sorted hashes: 16 bytes a row where a dict takes ten times that."""
-
-    def __init__(self, keys: Iterable[str]) -> None:
-        hashes = np.fromiter(map(hash, keys), dtype=np.int64)
-        self._rows = np.argsort(hashes, kind="stable")
-        self._hashes = hashes[self._rows]
-
-    def rows(self, key: str) -> list[int]:
-        low, high = self._hashes.searchsorted(hash(key)), self._hashes.searchsorted(hash(key), "right")
-        return self._rows[low:high].tolist() if key else []
-
-
 class Meta:
-    def __init__(self, columns: dict[str, np.ndarray]) -> None:
+    def __init__(self, table: Table) -> None:
+        columns = table.columns
         chosen = {role: name for role in ("file", "id", *_RANGES) if (name := _column_for(role, columns))}
         self._paths = columns[chosen["file"]] if "file" in chosen else None
         ids = _ids(columns, chosen.get("id"))
-        self._values = {role: _numbers(role, chosen[role], columns) for role in _RANGES if role in chosen}
+        self._values = {role: _numbers(role, chosen[role], table) for role in _RANGES if role in chosen}
         self._tags = {squash(name): values for name, values in columns.items() if squash(name) in _TAGS}
         if self._paths is None and ids is None:
             raise ReadError("it needs a header row with a column named file or id (or TARGETID).")
@@ -62,28 +37,28 @@ class Meta:
             raise ReadError("it has only one of the columns ra and dec.")
         if all(np.isnan(values).all() for values in self._values.values()):
             raise ReadError("it has no values.")
-        self._by_file = _Index(() if self._paths is None else map(_file_key, self._paths.tolist()))
-        self._by_id = _Index(() if ids is None else map(_plain_id, ids))
+        self._by_file = Index(() if self._paths is None else map(file_key, self._paths.tolist()))
+        self._by_id = Index(() if ids is None else map(loose_id_key, ids))
         self.has_ids, self.has_types = ids is not None, "spectype" in self._tags
+        self._file_rows = lru_cache(maxsize=1)(self._find_file_rows)  # a file's spectra come in turn
 
-    def _file_rows(self, path: str) -> list[int]:
+    def _find_file_rows(self, path: str) -> frozenset[int]:
         """Rows with this file's name, narrowed to its folder where the table gives folders."""
-        rows = self._by_file.rows(_file_key(path)) or self._by_file.rows(stem(path))
+        rows = self._by_file.rows(file_key(path)) or self._by_file.rows(stem(path))
         if len(rows) > 1 and self._paths is not None:
-            full = os.path.abspath(path)
             listed = ("/" + str(self._paths[row]).replace("\\", "/").lstrip("./") for row in rows)
-            return [row for row, end in zip(rows, listed, strict=True) if full.endswith(end)] or rows
-        return rows
+            rows = [row for row, end in zip(rows, listed, strict=True) if path.endswith(end)] or rows
+        return frozenset(rows)
 
     def rows(self, path: str, id: str, alone: bool) -> list[int]:
-        by_file, by_id = self._file_rows(path), self._by_id.rows(_plain_id(id))
-        if both := sorted(set(by_file) & set(by_id)):
+        by_file, by_id = self._file_rows(os.path.abspath(path)), self._by_id.rows(loose_id_key(id))
+        if both := [row for row in by_id if row in by_file]:
             return both
         if by_file and (alone or not self.has_ids):
-            return by_file
+            return sorted(by_file)
         if by_id or not alone:
             return by_id
-        return self._by_id.rows(_plain_id(stem(path))) or self._by_id.rows(os.path.basename(path))
+        return self._by_id.rows(loose_id_key(stem(path))) or self._by_id.rows(os.path.basename(path))
 
     def values(self, path: str, id: str, alone: bool, tags: Mapping[str, str]) -> dict[str, float]:
         """What the table gives for one spectrum; blank cells give nothing."""
@@ -103,6 +78,8 @@ class Meta:
                 raise ReadError(f"The --meta table gives this object an impossible {role} of {given[0]:g}.")
             if given:
                 found[role] = given[0]
+        if ("ra" in found) != ("dec" in found):
+            raise ReadError("The --meta table gives this object only one of ra and dec.")
         return found
 
     def _tag(self, tag: str, row: int) -> str:
@@ -122,7 +99,9 @@ class Meta:
 
 def _column_for(role: str, columns: dict[str, np.ndarray]) -> str | None:
     """The column with the role's own name, else the only one that can stand for it."""
-    names = [name for name in columns if parse_name(name).role == role]
+    names = having(columns, role)
+    if role == "z":
+        names = [name for name in names if not _holds_magnitudes(columns[name])] or names
     for best in (role, f"target{role}"):
         names = [name for name in names if parse_name(name).key == best] or names
     if len(names) > 1 and role in _RANGES:
@@ -130,6 +109,11 @@ def _column_for(role: str, columns: dict[str, np.ndarray]) -> str | None:
             f"the columns {names[0]!r} and {names[1]!r} could both be {role}; name just one {role}."
         )
     return names[0] if names else None
+
+
+def _holds_magnitudes(column: np.ndarray) -> bool:
+    """In a table with ugriz photometry, z is not the redshift."""
+    return column.dtype.kind == "f" and bool(np.sum(column > 10) > np.sum((column > 0) & (column < 10)))
 
 
 def _ids(columns: dict[str, np.ndarray], name: str | None) -> list[str] | None:
@@ -151,15 +135,17 @@ def _ids(columns: dict[str, np.ndarray], name: str | None) -> list[str] | None:
     return ids
 
 
-def _numbers(role: str, name: str, columns: dict[str, np.ndarray]) -> np.ndarray:
-    column = columns[name]
-    if role in ("ra", "dec") and column.dtype.kind == "U":
+def _numbers(role: str, name: str, table: Table) -> np.ndarray:
+    column = table.columns[name]
+    if role not in ("ra", "dec"):
+        return require_numbers(column, name)
+    if column.dtype.kind in "UT":
         angles = [
             np.nan if is_missing(cell) else degrees(cell, hours=role == "ra") for cell in column.tolist()
         ]
         if None not in angles:
             return np.array(angles)
-    return require_numbers(column, name)
+    return require_numbers(column, name) * degrees_per(table.unit(name))
 
 
 def _is_used(name: str) -> bool:
@@ -169,18 +155,18 @@ def _is_used(name: str) -> bool:
 @lru_cache(maxsize=2)
 def _load(path: str, version: tuple[int, ...]) -> Meta:
     try:
-        columns = read_table(path, _is_used)
+        table = read_table(path, _is_used)
     except ReadError as error:
         raise ReadError(f"The --meta table cannot be read. {error}") from None
     try:
-        return Meta(columns)
+        return Meta(table)
     except ReadError as error:
         raise ReadError(f"The --meta table {os.path.basename(path)} cannot be used: {error}") from None
 
 
 def load_meta(path: str) -> Meta:
     """Read and indexed once per process, and again if the file changes."""
-    if not os.path.isfile(path):
+    if not os.path.exists(path):
         raise ReadError(f"The --meta table {path} does not exist.")
     status = os.stat(path)
     return _load(path, (status.st_size, status.st_mtime_ns))

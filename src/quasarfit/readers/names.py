@@ -1,6 +1,7 @@
 """Column names as people write them, and what each stands for."""
 
 import re
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ _FRAME = r"(obs(erved)?|rest(frame)?|vac(uum)?|air)"
 _FLUX = r"(flux(es|d|density)?|f(lux)?lam(bda)?|fλ|f(lux)?nu|fν|spec(trum)?|counts|intensity|f)"
 _WHICH = r"(opt|mean|median|obs(erved)?|rel(ative)?|norm)"
 _SIGMA = r"(err(or)?s?|sig(ma)?|σ|unc(ert(ainty|ainties)?)?|noise|std(dev)?|stdev|rms)"
+
+ERROR_KINDS = ("ivar", "sigma", "variance")
 
 # Patterns match a name in lower case, with its unit, spaces and punctuation removed.
 _ROLES = {
@@ -62,3 +65,12 @@ def parse_name(name: str) -> Name:
             if _role(key) or pattern is _BRACKETED:
                 return Name(_role(key), key, unit or None)
     return Name(None, squash(name), None)
+
+
+def roles(names: Iterable[str]) -> set[str]:
+    return {role for name in names if (role := parse_name(name).role)}
+
+
+def having(names: Collection[str], *wanted: str) -> list[str]:
+    """The names that have one of the wanted roles, in the order of those roles."""
+    return [name for role in wanted for name in names if parse_name(name).role == role]

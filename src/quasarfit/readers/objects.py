@@ -2,16 +2,19 @@
 
 import os
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from quasarfit.errors import ReadError
+from quasarfit.readers.arrays import PLACEHOLDERS, floats, unit_of
 from quasarfit.readers.assemble import assemble
 from quasarfit.readers.containers import from_arrays, from_object, set_error
 from quasarfit.readers.options import ReadOptions
-from quasarfit.readers.raw import Raw, degrees
+from quasarfit.readers.raw import FACTS, Raw, degrees
 from quasarfit.readers.reading import read
+from quasarfit.readers.units import degrees_per
 from quasarfit.spectrum import Spectrum
 
 
@@ -36,9 +39,9 @@ def as_spectrum(
         fields of `ReadOptions`.
     """
     resolution = options.pop("resolution") if np.ndim(options.get("resolution", 0)) else None
-    for name in ("z", "ebv"):  # a gap in a catalogue's column
-        if options.get(name) is np.ma.masked or options.get(name) != options.get(name):
-            options[name] = None
+    options |= {name: None for name in ("z", "ebv") if _is_blank(options.get(name))}
+    if flux is not None and (not hasattr(obj, "__len__") or np.ndim(obj) != 1):
+        raise ReadError("With a flux, the first argument is the wavelengths. Name any option, as in z=0.3.")
     chosen = ReadOptions(**options)
     if isinstance(obj, str | os.PathLike):
         obj, *more = read(obj, **options)
@@ -50,14 +53,30 @@ def as_spectrum(
         item.resolution = item.resolution if resolution is None else resolution
     elif any(value is not None for value in (error, ivar, mask, resolution)):
         raise ReadError("A finished Spectrum takes no new arrays; pass its wave and flux to as_spectrum.")
+    id = id.decode(errors="replace") if isinstance(id, bytes) else id
     given = {"id": None if id is None else str(id), **_position(ra, dec)}
     return assemble(replace(item, **{k: v for k, v in given.items() if v is not None}), chosen)  # type: ignore[arg-type]
+
+
+def one_for_each(name: str, values: Any) -> Any:
+    """A catalogue's column of z, ebv, ra or dec, as a list in which a gap is None. Anything else is kept."""
+    if name not in FACTS or np.ndim(values) != 1:
+        return values
+    is_angle = name in ("ra", "dec")
+    unit, gaps = (unit_of(values), PLACEHOLDERS) if is_angle else (None, (-1, *PLACEHOLDERS))
+    if np.asarray(values).dtype.kind in "fiu":
+        values = floats(values) * degrees_per(unit)
+    return [None if _is_blank(value) or value in gaps else value for value in values]
+
+
+def _is_blank(value: Any) -> bool:
+    return value is np.ma.masked or (isinstance(value, Real) and value != value)
 
 
 def _position(ra: Any, dec: Any) -> dict[str, float | None]:
     if (ra is None) != (dec is None):
         raise ReadError("Give both ra and dec, or neither.")
-    ra, dec = (angle.to_value("deg") if hasattr(angle, "to_value") else angle for angle in (ra, dec))
+    ra, dec = (floats(x) * degrees_per(unit_of(x)) if unit_of(x) else x for x in (ra, dec))
     return {"ra": degrees(ra, hours=True), "dec": degrees(dec)}
 
 

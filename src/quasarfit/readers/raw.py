@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 
 from quasarfit.spectrum import Spectrum
 
+FACTS = ("z", "ra", "dec", "ebv")  # about the object, under the same names in Raw and Spectrum
+
 
 @dataclass
 class Raw:
     """None means that the file does not say.
 
-    error_kind: "sigma", "variance" or "ivar", in the unit of flux; None for an unnamed column.
+    error_kind: "sigma", "variance" or "ivar"; None for an unnamed column.
+    error_unit: that of sigma, whatever the kind; None if it is the unit of the flux.
     bad: true where a pixel is not to be used.
     resolution: a nominal resolving power, which the user's overrides; sigma_inst_kms is a measured one.
     """
@@ -26,6 +29,7 @@ class Raw:
     wave_unit: str | None = None
     flux_unit: str | None = None
     medium: str | None = None
+    error_unit: str | None = None
     per_frequency: bool = False  # named as f_nu, whatever its unit
     rest_frame: bool = False
     sigma_inst_kms: Any = None
@@ -43,6 +47,7 @@ class Entry(NamedTuple):
 
     id: str
     load: Callable[[], Raw | Spectrum]
+    wanted: bool = True  # false if --target-type leaves it out
 
 
 def number(value: Any) -> float | None:
@@ -56,8 +61,9 @@ def number(value: Any) -> float | None:
 
 def degrees(value: Any, *, hours: bool = False) -> float | None:
     """An angle in degrees from a number or from sexagesimal text, which is in hours for RA."""
-    parts = re.fullmatch(r"([-+]?)(\d+)[: hd°]+(\d+)[: m']+(\d+\.?\d*)[s\"]?", str(value).strip())
+    text = str(value).strip().replace("−", "-")
+    parts = re.fullmatch(r"([-+]?)(\d+)[: hd°]+(\d+)[: m'′]+(\d+\.?\d*)[s\"″]?", text)
     if not parts:
         return number(value)
     size = int(parts[2]) + int(parts[3]) / 60 + float(parts[4]) / 3600
-    return size * (-1 if parts[1] == "-" else 1) * (15 if hours and not re.search("[d°]", value) else 1)
+    return size * (-1 if parts[1] == "-" else 1) * (15 if hours and not re.search("[d°]", text) else 1)

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from quasarfit.errors import QuasarfitError, ReadError
+from quasarfit.errors import ReadError
 from quasarfit.readers.assemble import assemble
-from quasarfit.readers.fitsfile import TRUNCATED
 from quasarfit.readers.options import ReadOptions
 from quasarfit.readers.raw import Entry
 from quasarfit.readers.registry import find_format
-from quasarfit.readers.source import BAD_GZIP, GZIP_ERRORS, Source, stem
+from quasarfit.readers.source import Source, cause_of, stem
 from quasarfit.spectrum import Spectrum
 
 PathLike = str | os.PathLike[str]
@@ -21,18 +20,6 @@ class ReadFailure(NamedTuple):
     id: str
     file: str
     message: str
-
-
-def _message(error: Exception) -> str:
-    if isinstance(error, QuasarfitError):
-        return str(error)
-    if isinstance(error, GZIP_ERRORS):
-        return BAD_GZIP
-    if isinstance(error, OSError) and "FITSIO" in str(error):
-        return TRUNCATED
-    if isinstance(error, OSError) and error.strerror:
-        return f"The file cannot be opened: {error.strerror}."
-    return f"The file is not laid out as its format requires ({type(error).__name__}: {error})."
 
 
 def _entries(source: Source, options: ReadOptions) -> tuple[list[Entry], bool]:
@@ -48,6 +35,7 @@ def _entries(source: Source, options: ReadOptions) -> tuple[list[Entry], bool]:
     entries = [
         entry._replace(id=entry.id or (name if alone else f"{name}-{i + 1}"))
         for i, entry in enumerate(entries)
+        if entry.wanted
     ]
     if options.targets:
         wanted = set(options.targets)
@@ -93,10 +81,10 @@ def read_file(
                         assemble(replace(entry.load(), id=entry.id), options, path, alone), file=name
                     )
                 except Exception as error:
-                    item = ReadFailure(entry.id, name, _message(error))
+                    item = ReadFailure(entry.id, name, cause_of(error))
                 yield item
     except Exception as error:
-        yield from [ReadFailure(stem(path), name, _message(error))][start:stop]
+        yield from [ReadFailure(stem(path), name, cause_of(error))][start:stop]
 
 
 def read(path: PathLike, **options: Any) -> list[Spectrum]:

@@ -1,7 +1,6 @@
 """Which reader takes a file: each format is a cheap recogniser and a loader."""
 
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -63,9 +62,11 @@ def register_reader(
 
 def is_registered(path: str) -> bool:
     """Whether a user's reader claims the file."""
+    if not _registered:
+        return False
     try:
-        with Source(path) if _registered else nullcontext() as source:
-            return source is not None and any(each.recognise(source) for each in _registered.values())
+        with Source(path) as source:
+            return any(each.recognise(source) for each in _registered.values())
     except Exception:  # a recogniser that trips over a file does not claim it
         return False
 

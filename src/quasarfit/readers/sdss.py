@@ -15,6 +15,8 @@ from quasarfit.readers.source import Source
 PIXEL_KMS = C_KMS * np.log(10) * 1e-4
 # SPPIXMASK: FULLREJECT, BRIGHTSKY, NODATA, COMBINEREJ. The other bits are advisory.
 BAD_BITS = 1 << 18 | 1 << 22 | 1 << 24 | 1 << 25
+_ID_PARTS = ("PLATE", "MJD", "FIBERID", "FIELD", "CATALOGID")
+_FACTS = ("Z", "PLUG_RA", "PLUG_DEC", "FIBER_RA", "FIBER_DEC", *_ID_PARTS)
 
 
 def _survey_id(facts: Mapping[str, Any]) -> str:
@@ -38,22 +40,10 @@ def load_spec(source: Source, options: ReadOptions) -> Raw:
     check_pixels(coadd.data.get_nrows())
     pixels = coadd.read_columns("FLUX", "LOGLAM", "IVAR", "AND_MASK", "WDISP")
     pixels = {name: values.ravel() for name, values in pixels.items()}
-    names = (
-        "Z",
-        "PLUG_RA",
-        "PLUG_DEC",
-        "FIBER_RA",
-        "FIBER_DEC",
-        "PLATE",
-        "MJD",
-        "FIBERID",
-        "FIELD",
-        "CATALOGID",
-    )
-    facts = summary.first_row(*names) if summary else {}
+    facts = summary.first_row(*_FACTS) if summary else {}
     if not (_survey_id(facts) and facts.keys() & {"PLUG_RA", "FIBER_RA"}):
         header = source.fits.primary.header
-        facts = {name: header[name] for name in (*names, "PLATEID") if name in header} | facts
+        facts = {name: header[name] for name in (*_FACTS, "PLATEID") if name in header} | facts
     return Raw(
         wave=pixels["LOGLAM"],
         flux=pixels["FLUX"],

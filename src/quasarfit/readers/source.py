@@ -8,12 +8,10 @@ from functools import cached_property
 from io import BufferedIOBase
 from typing import Self
 
-from quasarfit.errors import ReadError
-from quasarfit.readers.fitsfile import FitsFile
+from quasarfit.errors import QuasarfitError, ReadError
+from quasarfit.readers.fitsfile import TRUNCATED, FitsFile
 from quasarfit.readers.limits import MAX_UNPACKED_FITS_BYTES, check_bytes
 
-GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
-BAD_GZIP = "The gzipped file is truncated or damaged; download or copy it again."
 _SUFFIX = re.compile(r"(\.(fits?|fts|fz|txt|dat|[cte]c?sv|ascii|asc|flm|mrt|tab|parquet))*(\.gz)?$", re.I)
 
 
@@ -21,6 +19,19 @@ def stem(path: str) -> str:
     """The base name without its format suffixes; other dots, as in J0952.17+5152, stay."""
     name = os.path.basename(path)
     return _SUFFIX.sub("", name, count=1) or name
+
+
+def cause_of(error: Exception) -> str:
+    """A sentence for whatever went wrong while a file was read."""
+    if isinstance(error, QuasarfitError):
+        return str(error)
+    if isinstance(error, EOFError | zlib.error | gzip.BadGzipFile):
+        return "The gzipped file is truncated or damaged; download or copy it again."
+    if isinstance(error, OSError) and "FITSIO" in str(error):
+        return TRUNCATED
+    if isinstance(error, OSError) and error.strerror:
+        return f"The file cannot be opened: {error.strerror}."
+    return f"The file is not laid out as its format requires ({type(error).__name__}: {error})."
 
 
 class Source:
@@ -47,11 +58,8 @@ class Source:
 
     def read(self, count: int) -> bytes:
         """The first bytes."""
-        try:
-            self._stream.seek(0)
-            return self._stream.read(count)
-        except GZIP_ERRORS:
-            raise ReadError(BAD_GZIP) from None
+        self._stream.seek(0)
+        return self._stream.read(count)
 
     def text(self, limit: int) -> str:
         size = os.path.getsize(self.path)

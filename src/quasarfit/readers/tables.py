@@ -3,17 +3,19 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from quasarfit.errors import ReadError
+from quasarfit.readers.arrays import mask_of, unit_of
 from quasarfit.readers.cells import to_numbers
-from quasarfit.readers.fitsfile import TRUNCATED, Hdu
+from quasarfit.readers.fitsfile import Hdu
 from quasarfit.readers.limits import MAX_TEXT_TABLE_BYTES
 from quasarfit.readers.names import parse_name
-from quasarfit.readers.source import Source
+from quasarfit.readers.source import Source, cause_of
 from quasarfit.readers.text import split_table
 
 Wanted = Callable[[str], bool]
@@ -28,21 +30,33 @@ class Table(NamedTuple):
     header: Mapping[str, Any]  # FITS keywords, ECSV metadata or 'z = 0.3' comments, in upper case
     named: bool = True  # if not, the columns are called 1, 2, 3
 
+    def unit(self, name: str) -> str | None:
+        return self.units.get(name) or parse_name(name).unit
 
-def read_table(path: str | os.PathLike[str], wanted: Wanted | None = None) -> dict[str, np.ndarray]:
-    """A table's columns, or those whose name `wanted` accepts. Ids and file names are text, blanks NaN."""
+
+def _every(name: str) -> bool:
+    return True
+
+
+def read_table(path: str | os.PathLike[str], wanted: Wanted = _every) -> Table:
+    """A table of objects, with the columns that `wanted` accepts. Ids and file names are text, blanks NaN."""
     try:
         with Source(path) as source:
-            columns = load_table(source, wanted=wanted).columns
-    except OSError as error:
-        raise ReadError(f"{os.path.basename(path)}: {error.strerror or TRUNCATED}") from None
-    except ReadError as error:
-        raise ReadError(f"{os.path.basename(path)}: {error}") from None
-    return {name: _id_text(values) if _is_id(name) else values for name, values in columns.items()}
+            table = load_table(source, wanted=wanted)
+        return table._replace(columns=dict(_one_per_object(table.columns)))
+    except Exception as error:
+        raise ReadError(f"{os.path.basename(path)}: {cause_of(error)}") from None
 
 
-def load_table(source: Source, limit: int = MAX_TEXT_TABLE_BYTES, wanted: Wanted | None = None) -> Table:
-    wanted = wanted or (lambda name: True)
+def _one_per_object(columns: dict[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray]]:
+    for name, values in columns.items():
+        if values.ndim == 1:
+            yield name, _id_text(values) if _is_id(name) else values
+        elif not _is_id(name):  # SDSS's OBJID, of five numbers, is passed over
+            raise ReadError(f"Column {name!r} holds an array in each row, not one number.")
+
+
+def load_table(source: Source, limit: int = MAX_TEXT_TABLE_BYTES, wanted: Wanted = _every) -> Table:
     if source.is_fits:
         hdu = next((hdu for hdu in source.fits.hdus if hdu.is_table), None)
         if hdu is None:
@@ -55,7 +69,7 @@ def load_table(source: Source, limit: int = MAX_TEXT_TABLE_BYTES, wanted: Wanted
         return astropy_table(_read_ascii(text, "ecsv"))
     if "Byte-by-byte Description" in text[:100_000]:
         return astropy_table(_read_ascii(text, "mrt"))
-    return text_table(text, wanted)
+    return _text_table(text, wanted)
 
 
 def column_names(source: Source) -> list[str]:
@@ -75,22 +89,17 @@ def _is_id(name: str) -> bool:
 
 
 def _id_text(values: np.ndarray) -> np.ndarray:
+    """Text of variable width, so that one long cell does not widen a million."""
     if values.dtype.kind == "f":  # whole numbers that a float holds exactly are still good ids
         cells = [
             "" if v != v else f"{v:.0f}" if abs(v) < 2**53 and v == int(v) else repr(v)
             for v in values.tolist()
         ]
-        return np.array(cells, dtype=str)
-    if values.dtype.kind == "T":
-        return values.astype(f"U{np.strings.str_len(values).max(initial=1)}")
-    return (
-        values
-        if values.dtype.kind == "U" and not np.strings.endswith(values, " ").any()
-        else np.strings.strip(values.astype(str))
-    )
+        return np.array(cells, dtype="T")
+    return np.strings.strip(values.astype("T"))
 
 
-def text_table(text: str, wanted: Wanted = lambda name: True) -> Table:
+def _text_table(text: str, wanted: Wanted) -> Table:
     names, cells, decimal, above = split_table(text)
     columns: dict[str, np.ndarray] = {}
     for i, values in enumerate(cells):
@@ -101,20 +110,21 @@ def text_table(text: str, wanted: Wanted = lambda name: True) -> Table:
         if name in columns and np.any(cells[names.index(names[i])] != values):
             raise ReadError(f"Two different columns are named {name!r}; rename one.")
         if wanted(name):
-            values = values if _is_id(name) else to_numbers(values, decimal)
-            columns[name] = _id_text(values) if values.dtype.kind == "T" else values
-    header = {
-        key.upper(): value.replace(",", ".") for line in above for key, value in _FACT.findall(line[:500])
-    }
-    return Table(columns, {}, header, named=bool(names))
+            columns[name] = values if _is_id(name) else to_numbers(values, decimal)
+    return Table(columns, {}, _facts(above), named=bool(names))
 
 
-def fits_table(hdu: Hdu, wanted: Wanted = lambda name: True, rows: list[int] | None = None) -> Table:
+def _facts(lines: list[str]) -> dict[str, str]:
+    """What lines such as 'z = 0.3' state. A name that is given two values has none."""
+    stated = {(key.upper(), v.replace(",", ".")) for line in lines for key, v in _FACT.findall(line[:500])}
+    counts = Counter(key for key, _ in stated)
+    return {key: value for key, value in stated if counts[key] == 1}
+
+
+def fits_table(hdu: Hdu, wanted: Wanted = _every, rows: list[int] | None = None) -> Table:
     names = hdu.data.get_colnames()
-    chosen = [name for name in names if wanted(name)]
-    data = hdu.data.read(columns=chosen, rows=rows, vstorage="object") if chosen else {}
+    columns = hdu.read_columns(*filter(wanted, names), rows=rows)
     units = {name: str(hdu.header.get(f"TUNIT{i + 1}") or "") for i, name in enumerate(names)}
-    columns = {name: data[name].astype(data[name].dtype.newbyteorder("=")) for name in chosen}
     return Table(columns, {name: unit for name, unit in units.items() if unit}, hdu.header)
 
 
@@ -130,7 +140,7 @@ def _parquet_table(path: str, wanted: Wanted) -> Table:
     columns = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
         if _is_id(name) or pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-            columns[name] = np.array(column.cast(pa.string()).fill_null("").to_pylist(), dtype=str)
+            columns[name] = np.array(column.cast(pa.string()).fill_null("").to_pylist(), dtype="T")
         else:
             columns[name] = column.to_numpy()
     units = {f.name: f.metadata[b"unit"].decode() for f in table.schema if b"unit" in (f.metadata or {})}
@@ -149,14 +159,18 @@ def _read_ascii(text: str, kind: str) -> Any:
 
 
 def astropy_table(table: Any) -> Table:
+    return named_arrays({name: table[name] for name in table.colnames}, table.meta)
+
+
+def named_arrays(arrays: Mapping[str, Any], header: Mapping[str, Any]) -> Table:
+    """Arrays that may have a mask and a unit."""
     columns, units = {}, {}
-    for name in table.colnames:
-        column = table[name]
-        values, mask = np.asarray(column), np.asarray(getattr(column, "mask", False))
-        if mask.any():
+    for name, column in arrays.items():
+        values = np.atleast_1d(np.asarray(column))
+        if (mask := mask_of(column)).any():
             as_text = values.dtype.kind in "US" or _is_id(name)
             values = np.where(mask, "", values.astype(str)) if as_text else np.where(mask, np.nan, values)
         columns[name] = values
-        if unit := str(getattr(column, "unit", None) or ""):
+        if unit := unit_of(column):
             units[name] = unit
-    return Table(columns, units, {str(key).upper(): value for key, value in table.meta.items()})
+    return Table(columns, units, {str(key).upper(): value for key, value in header.items()})

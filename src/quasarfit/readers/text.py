@@ -11,11 +11,12 @@ import numpy as np
 from quasarfit.errors import ReadError
 from quasarfit.readers.cells import decimal_mark, is_missing, is_number
 from quasarfit.readers.lines import Line, filled, find_separator, line_blocks, split
-from quasarfit.readers.names import parse_name
+from quasarfit.readers.names import parse_name, roles
 
 _NAME_WITH_UNIT = re.compile(r"[^\s\[(]+(?:\s*(?:\[[^\]]*\]|\((?:[^()]|\([^()]*\))*\)))?")
 _SAMPLE_ROWS = 200
 _HEADER_LINES = 2000
+_TITLE_LINES = 10
 
 
 class TextTable(NamedTuple):
@@ -37,7 +38,7 @@ def split_table(text: str) -> TextTable:
     if not body:
         raise ReadError("The file holds no table: it has only comments or blank lines.")
     sample = body[:: max(len(body) // _SAMPLE_ROWS, 1)]
-    separator = find_separator(sample)
+    separator = find_separator(sample, body[:_TITLE_LINES])
     rows = [split(line, separator) for line in sample]
     rows = [row for row in rows if any(map(is_number, row))] or rows
     width = Counter(map(filled, rows)).most_common(1)[0][0]
@@ -57,10 +58,6 @@ def split_table(text: str) -> TextTable:
     columns = [np.concatenate(parts.pop(0)) for _ in range(layout.width)]
     decimal = decimal_mark([cell for row in rows for cell in row], separator)
     return TextTable(names, columns, decimal, [line.text for line in lines[:start]])
-
-
-def _roles(names: list[str]) -> set[str]:
-    return {role for name in names if (role := parse_name(name).role)}
 
 
 def _is_data(line: Line, layout: _Layout) -> bool:
@@ -87,8 +84,10 @@ def _names(line: Line, layout: _Layout, above_data: bool) -> list[str]:
     """The column names, if this line can be the header."""
     cells = _header_cells(line, layout)
     cells = cells[: filled(cells)]
-    known = len(_roles(cells))
+    known = len(roles(cells))
     if any(map(is_number, cells)) or sum(map(bool, cells)) < min(2, layout.width):
+        return []
+    if known < 2 and re.match(r"[^\s=:]+\s*[=:]", " ".join(cells)):  # a fact, as in OBJECT = NGC4151
         return []
     if len(cells) == layout.width:
         return cells if known or not line.is_comment else []
@@ -115,8 +114,8 @@ def _find_header(lines: list[Line], layout: _Layout) -> tuple[list[str], int]:
         return [], first or 0
     if first is not None:
         candidates.reverse()  # of equally good lines, the nearest to the numbers
-    at, names = max(candidates, key=lambda item: (len(_roles(item[1])), not lines[item[0]].is_comment))
-    if first is None or _roles(names) & {"file", "id"}:
+    at, names = max(candidates, key=lambda item: (len(roles(item[1])), not lines[item[0]].is_comment))
+    if first is None or roles(names) & {"file", "id"}:
         return names, at + 1
     if at + 1 < first and _is_units(names, units := _header_cells(lines[at + 1], layout)):
         pairs = zip_longest(names, units[: len(names)], fillvalue="")
@@ -136,10 +135,10 @@ def _is_units(names: list[str], cells: list[str]) -> bool:
 
 def _is_footer(cells: list[str], names: list[str], layout: _Layout) -> bool:
     """A note or a total under the table."""
-    if _roles(names) & {"file", "id"}:
+    if roles(names) & {"file", "id"}:
         return sum(map(bool, cells)) == 1 and 1 < layout.width != len(cells)
     first = next((cell for cell in cells if cell), "")
-    starts_with_number = not names or bool(_roles(names[:1]) & {"wave", "loglam"})
+    starts_with_number = not names or bool(roles(names[:1]) & {"wave", "loglam"})
     return (
         not is_number(first)
         and not is_missing(first)

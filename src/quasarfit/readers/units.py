@@ -16,6 +16,7 @@ LOGLAM = "loglam"
 FLAM = "erg/s/cm2/Angstrom"
 SURVEY_FLAM = "1e-17 erg/s/cm2/Angstrom"
 RELATIVE = "relative"
+ERROR_POWERS = {"sigma": 1, "variance": 2, "ivar": -2}  # each kind of error as a power of sigma
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
 _RELATIVE = re.compile(
@@ -135,6 +136,15 @@ def to_angstrom(wave: Array, unit: str) -> Array:
     scale = wave_scale(unit)
     assert scale is not None
     return scale.factor * np.power(wave, scale.power)
+
+
+def degrees_per(unit: str | None) -> float:
+    """The size of a unit of angle. A remark in a unit's place, such as J2000, means degrees."""
+    name = (unit or "deg").strip().lower().removesuffix("s")
+    if name in ("deg", "degree"):
+        return 1.0
+    parsed = _astropy_unit("hourangle" if name in ("h", "hr", "hour") else name)
+    return float(parsed.to("deg")) if parsed.is_equivalent("deg") else 1.0
 
 
 def check_wave_unit(unit: str) -> str:
