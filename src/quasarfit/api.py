@@ -6,8 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from quasarfit.errors import ModelError, ReadError, RunError
-from quasarfit.readers import ReadOptions
+from quasarfit.readers import ReadOptions, one_for_each
 from quasarfit.result import Result
 from quasarfit.runs.in_memory import Results, fit_in_memory
 from quasarfit.runs.inputs import is_one, is_path, many, one
@@ -49,10 +51,13 @@ def fit(
     workers: processes; by default one for each core, or none for a few spectra.
     client: a `dask.distributed.Client` to fit on instead.
     """
+    if isinstance(flux, list | tuple) and len({np.size(row) for row in flux}) > 1:
+        raise ReadError("For spectra of different lengths, call fit(zip(waves, fluxes, errors), z=...).")
     settings, reading = _split(options | {"flux": flux, "error": error}, also=ARRAY_OPTIONS)
     resources = Resources(workers, device, client).checked()
     if is_one(spectra, reading):
         return fit_in_memory([one(spectra, reading)], settings, resources)[0]
+    reading = {name: one_for_each(name, value) for name, value in reading.items()}
     return fit_in_memory(list(many(spectra, reading)), settings, resources)
 
 
@@ -88,7 +93,7 @@ def run(
         part=None if shard is None else Part.parse(str(shard)),
         overwrite=overwrite,
         retry_failed=retry_failed,
-        formats=[formats] if isinstance(formats, str) else formats,
+        formats=_listed(formats),
         before_clear=discard_plots,
     )
     finished = execute(job).run
@@ -106,11 +111,12 @@ def open(path: "PathLike | Run") -> "Run":
     return path if isinstance(path, Run) else open_run(path)
 
 
-def merge(runs: Iterable[PathLike], out: PathLike, formats: Sequence[str] = ()) -> "Run":
+def merge(runs: Iterable[PathLike], out: PathLike, formats: str | Sequence[str] = ()) -> "Run":
     """Join the folders of `shard` jobs into one run."""
     from quasarfit.runs.merge import merge_runs
 
-    return merge_runs([Path(path).expanduser() for path in _paths(runs)], Path(out).expanduser(), formats)
+    folders = [Path(path).expanduser() for path in _paths(runs)]
+    return merge_runs(folders, Path(out).expanduser(), _listed(formats))
 
 
 def export(run: "PathLike | Run", file: PathLike | None = None, format: str | None = None) -> Path:
@@ -124,7 +130,7 @@ def build_report(run: "PathLike | Run", ids: Iterable[str] = (), limit: int | No
     """Write RUN/report/, and return its index.html. It draws at most `limit` spectra, and those in `ids`."""
     from quasarfit.report import site
 
-    return site.build_report(open(run), ids, site.DEFAULT_LIMIT if limit is None else limit)
+    return site.build_report(open(run), _listed(ids), site.DEFAULT_LIMIT if limit is None else limit)
 
 
 def compare_run(run: "PathLike | Run", table: PathLike, out: PathLike | None = None) -> "list[Agreement]":
@@ -152,6 +158,10 @@ def _split(options: dict[str, Any], also: Sequence[str] = ()) -> tuple[Settings,
     given = {name: value for name, value in options.items() if value is not None}
     fields = {name: given.pop(name) for name in Settings.model_fields if name in given}
     return make_settings(**fields), given
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def _paths(inputs: Any) -> list[str]:

@@ -70,6 +70,9 @@ class Result:
             return float("nan")
         raise KeyError(f"There is no column {column!r}; `result.columns` lists them.")
 
+    def __contains__(self, column: object) -> bool:
+        return column in self.values or column in self.columns
+
     @property
     def flags(self) -> list[str]:
         return [name for name in str(self.values.get("flags", "")).split(",") if name]

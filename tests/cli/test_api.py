@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 import pytest
 from astropy import units
-from astropy.table import Table
+from astropy.table import MaskedColumn, Table
 from runs.cheap import WAVE, Cheap, write_spectra
 
 import quasarfit as qf
 from quasarfit import api
+from quasarfit.readers import one_for_each
 
 FLUX = np.full(WAVE.size, 3e-17)
 ERROR = FLUX / 3
@@ -72,6 +73,37 @@ def test_an_array_of_spectra_gives_a_table_with_a_row_for_a_bad_one():
     assert len(qf.fit(WAVE, cube[:, 1], cube[:, 2], z=0.1)) == 3
     with pytest.raises(qf.QuasarfitError, match="3 spectra, but 2 values of z"):
         qf.fit(cube, z=[0.1, 0.2])
+
+
+def test_a_catalogues_columns_keep_their_gaps_units_and_text(tmp_path):
+    cube = np.array([[WAVE, FLUX, ERROR]] * 4)
+    z = MaskedColumn([0.1, -999, np.nan, 0.4], mask=[False, False, False, True])
+    results = qf.fit(cube, z=z, id=np.array([b"a", b"b", b"c", b"d"]))
+    assert [(r["id"], r["z"]) for r in results] == [("a", 0.1), ("b", None), ("c", None), ("d", None)]
+    files = [qf.example_files()[0]] * 2
+    assert [r["z"] for r in qf.fit(files, z=[0.5, np.nan])] == [0.5, qf.read(files[0])[0].z]
+    assert one_for_each("ra", MaskedColumn([1, 2], mask=[False, True], unit="hourangle")) == [
+        pytest.approx(15),
+        None,
+    ]
+
+
+def test_a_redshift_in_the_place_of_the_flux_is_explained():
+    for spectra in (np.array([[WAVE, FLUX, ERROR]] * 2), qf.as_spectrum(WAVE, FLUX, ERROR)):
+        with pytest.raises(qf.QuasarfitError, match=r"z=0\.3"):
+            qf.fit(spectra, [0.1, 0.2])
+
+
+def test_spectra_of_different_lengths_are_given_one_by_one():
+    arrays = [[values, values[:-9]] for values in (WAVE, FLUX, ERROR)]
+    with pytest.raises(qf.QuasarfitError, match="zip"):
+        qf.fit(*arrays, z=0.1)
+    assert qf.fit(zip(*arrays, strict=True), z=[0.1, 0.2])["n_pixels"].tolist() == [120, 111]
+
+
+def test_a_result_says_which_columns_it_has():
+    result = qf.fit(WAVE, FLUX, ERROR, z=0.1)
+    assert "log_mbh" in result and "mass" not in result
 
 
 def test_paths_generators_and_nothing(tmp_path):

@@ -86,6 +86,14 @@ def test_every_row_failing_is_a_failure(tmp_path, capsys):
     assert qf.open(tmp_path / "run").table["status"].tolist() == ["failed"] * 2
 
 
+@pytest.mark.parametrize(("listed", "warned"), [("a.fits", False), ("A.FITS", True)])
+def test_a_meta_table_that_matches_nothing_is_pointed_out(listed, warned, tmp_path, capsys):
+    (tmp_path / "a.fits").touch()
+    (tmp_path / "z.csv").write_text(f"file,z\n{listed},1\n")
+    run_command(["fit", str(tmp_path), "--meta", str(tmp_path / "z.csv"), "-o", str(tmp_path / "run")])
+    assert ("lists none of these spectra" in capsys.readouterr().out) == warned
+
+
 def test_model_lists_and_prints_the_presets(tmp_path, capsys):
     assert run_command(["model"]) == 0
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == list(preset_names())

@@ -1,6 +1,7 @@
 """The commands other than `fit`. Each imports only what it needs."""
 
 from argparse import Namespace
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,12 +54,14 @@ def compare(arguments: Namespace) -> None:
     width = max(len(name) for name in ["column", *(row.column for row in agreements)])
     say(f"{'column':{width}} {'n':>7} {'offset':>9} {'NMAD':>9} {'< 0.3':>7} {'< 0.1':>7}  unit")
     for row in agreements:
-        shares = [f"{share:.1%}" if share == share else "-" for share in (row.within_03, row.within_01)]
-        say(
-            f"{row.column:{width}} {row.n:7d} {row.median_offset:+9.3f} {row.nmad:9.3f} "
-            f"{shares[0]:>7} {shares[1]:>7}  {row.unit}"
-        )
+        offset, nmad = _shown(row.median_offset, "+.3f"), _shown(row.nmad, ".3f")
+        wide, tight = _shown(row.within_03, ".1%"), _shown(row.within_01, ".1%")
+        say(f"{row.column:{width}} {row.n:7d} {offset:>9} {nmad:>9} {wide:>7} {tight:>7}  {row.unit}")
     say("The offset is the median of run minus table." + (f" Plots: {out}" if out else ""))
+
+
+def _shown(value: float, form: str) -> str:
+    return "-" if isnan(value) else format(value, form)
 
 
 def simulate(arguments: Namespace) -> None:

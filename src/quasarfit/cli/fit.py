@@ -12,6 +12,7 @@ from quasarfit import api
 from quasarfit.cli.console import counted, progress, say
 from quasarfit.errors import ModelError
 from quasarfit.readers import ReadOptions
+from quasarfit.readers.meta import load_meta
 from quasarfit.runs import Run, cluster, folder
 from quasarfit.runs.execute import Job, Outcome, execute
 from quasarfit.runs.parts import Part
@@ -41,14 +42,13 @@ def fit(arguments: Namespace) -> int:
             client = stack.enter_context(cluster.connect(arguments.scheduler))
             job = replace(job, resources=replace(job.resources, client=client))
         outcome = execute(job, stack.enter_context(progress(arguments.quiet)))
-    counts = outcome.tally
-    all_failed = counts.n_failed > 0 and not counts.n_ok
+    all_failed = outcome.tally.n_failed > 0 and not outcome.tally.n_ok
     if arguments.plots and outcome.run is not None:
         from quasarfit.report.figure import plot_run
 
         plot_run(outcome.run, arguments.workers or default_workers(len(outcome.run)))
     if all_failed or not arguments.quiet:
-        _summarise(job, outcome, counts, time.monotonic() - started)
+        _summarise(job, outcome, time.monotonic() - started)
         if arguments.plots:
             say(f"Plots: {job.out / 'plots'}" if outcome.run else "The job that ends last draws the plots.")
     return ALL_FAILED if all_failed else 0
@@ -78,7 +78,8 @@ def _job(arguments: Namespace) -> Job:
     )
 
 
-def _summarise(job: Job, outcome: Outcome, counts: Tally, seconds: float) -> None:
+def _summarise(job: Job, outcome: Outcome, seconds: float) -> None:
+    counts = outcome.tally
     if outcome.run is not None and len(outcome.run) == counts.n_ok == 1:
         _show_only_result(outcome.run)
     n_earlier = outcome.n_spectra - outcome.n_fitted_now
@@ -89,6 +90,8 @@ def _summarise(job: Job, outcome: Outcome, counts: Tally, seconds: float) -> Non
     )
     _list_failures(counts)
     _list_flags(counts)
+    if job.options.meta and outcome.run is not None and not _lists_any(job.options.meta, outcome.run):
+        say("The --meta table lists none of these spectra, and changed nothing: check its file or id column.")
     if outcome.n_skipped_files:
         say(f"Skipped {counted(outcome.n_skipped_files, 'file')}: not spectra.")
     if outcome.n_left_out:
@@ -108,6 +111,12 @@ def _summarise(job: Job, outcome: Outcome, counts: Tally, seconds: float) -> Non
     )
     if counts.n_ok:
         say(f"To see the fits: quasarfit report {shlex.quote(str(job.out))}")
+
+
+def _lists_any(table: str, run: Run) -> bool:
+    meta = load_meta(table)
+    names = (pair for block in run.blocks(["file", "id"]) for pair in zip(*block.values(), strict=True))
+    return any(meta.rows(file, id, alone=True) for file, id in names)
 
 
 def _show_only_result(run: Run) -> None:
