@@ -102,6 +102,20 @@ def test_an_unfinished_run_opens(stored):
     assert_same_cells(run.table, run.path / "catalog.fits")
 
 
+def test_its_rows_are_never_mixed_with_this_releases(stored):
+    def contents():
+        return {
+            file: file.read_bytes() for file in run.rglob("*.*") if file.suffix != ".lock" and file.is_file()
+        }
+
+    run = stored / "default"
+    (run / "index.parquet").unlink()
+    before = contents()
+    with pytest.raises(qf.QuasarfitError, match=r"settings: (the build of quasarfit|package_version)"):
+        qf.run(stored / f"{HOSTED}.fits", run, model=run / "model.json")
+    assert contents() == before
+
+
 def test_the_model_file_still_fits(stored):
     then = qf.open(stored / "default")[HOSTED]
     (now,) = qf.fit(stored / f"{HOSTED}.fits", model=STORED / "format-1-default.toml")

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -8,12 +9,16 @@ import numpy as np
 import pytest
 from runs.cheap import Cheap, job, logged, write_spectra, write_spectrum
 
+import quasarfit as qf
 from quasarfit.errors import ModelError, ReadError, RunError
 from quasarfit.model import load_model
-from quasarfit.runs import filework, folder, open_run
+from quasarfit.runs import filework, folder, open_run, record
 from quasarfit.runs.execute import execute
+from quasarfit.runs.ledger import Source
 from quasarfit.runs.merge import merge_runs
 from quasarfit.runs.parts import Part
+from quasarfit.runs.work import Fitting
+from quasarfit.settings import make_settings
 
 pytestmark = pytest.mark.usefixtures("no_processes")
 
@@ -64,13 +69,17 @@ def test_a_run_gives_results_back_without_its_inputs(spectra, out):
 
 def test_a_run_opens_when_its_model_no_longer_validates(spectra, out):
     execute(job(spectra, out))
-    record = json.loads((out / "run.json").read_text())
-    record["settings"]["model"]["retired_key"] = 1
-    (out / "run.json").write_text(json.dumps(record))
+    stored = json.loads((out / "run.json").read_text())
+    stored["settings"]["model"]["retired_key"] = 1
+    (out / "run.json").write_text(json.dumps(stored))
     assert len(open_run(out).table) == 5 and open_run(out)["s000"].curves
-    (out / "run.json").write_text(json.dumps(record | {"quasarfit_format": 2}))
-    with pytest.raises(RunError, match="newer"):
-        open_run(out)
+
+
+@pytest.mark.parametrize(("version", "words"), [(2, "newer"), (1, "not a run"), ("1", "not a run")])
+def test_a_record_that_cannot_be_used_is_refused(tmp_path, version, words):
+    (tmp_path / "run.json").write_text(json.dumps({"quasarfit_format": version}))
+    with pytest.raises(RunError, match=words):
+        open_run(tmp_path)
 
 
 def test_only_new_and_changed_inputs_are_fitted(spectra, out, tmp_path):
@@ -106,6 +115,67 @@ def test_a_run_of_nothing_but_failures_takes_the_option_that_mends_it(spectra, o
     mistaken = replace(first, options=first.options.model_copy(update={"flux_column": "typo"}))
     assert execute(mistaken).tally.n_ok == 0
     assert execute(first).tally.n_ok == 5
+
+
+def test_a_catalogue_without_its_shards_is_not_taken_for_a_run_of_failures(spectra, out):
+    execute(job(spectra, out))
+    before = (out / "catalog.fits").read_bytes()
+    shutil.rmtree(out / "shards")
+    with pytest.raises(RunError, match="other settings"):
+        execute(job(spectra, out, seed=3))
+    assert (out / "catalog.fits").read_bytes() == before
+
+
+def test_a_changed_list_is_named_by_what_changed(spectra, out):
+    first = job(spectra, out)
+    execute(first)
+    masked = make_settings({"extends": "default", "masks": [[5880, 5905]]})
+    with pytest.raises(RunError, match=r"model.masks has gained \[\[5880.0, 5905.0]]"):
+        execute(replace(first, settings=masked))
+
+
+def test_another_build_of_one_version_adds_no_rows(spectra, out, monkeypatch):
+    execute(job(spectra / "s000.txt", out))
+    monkeypatch.setattr(filework, "code_digest", lambda: "a worker's")
+    with pytest.raises(RunError, match="worker has another build"):
+        execute(job(spectra, out))
+    monkeypatch.setattr(record, "code_digest", lambda: "the command's")
+    with pytest.raises(RunError, match="build of quasarfit differs"):
+        execute(job(spectra, out))
+    assert len(shard_files(out)) == 1
+
+
+def test_a_worker_that_outlives_its_command_keeps_out_of_the_next_run(spectra, out):
+    old = job(spectra, out)
+    identity = record.identity(execute(old).run.record)
+    work = filework.FileWork(Fitting(old.settings, "cpu", Cheap()), old.options, out, identity)
+    steps = work([filework.Item(Source("key", str(spectra / "s000.txt"), 1), 0)] * 2)
+    next(steps)
+    execute(job(spectra, out, z=0.5, overwrite=True))
+    before = shard_files(out)
+    with pytest.raises(RunError, match="started again"):
+        next(steps)
+    assert shard_files(out) == before
+
+
+@pytest.mark.parametrize("name", ["index.parquet", "run.json", "catalog.fits"])
+def test_an_export_cannot_replace_the_runs_own_files(spectra, out, name):
+    run = execute(job(spectra, out)).run
+    before = (out / name).read_bytes()
+    with pytest.raises(RunError, match="run's own files"):
+        qf.export(run, out / name, "parquet")
+    assert (out / name).read_bytes() == before
+
+
+def test_a_report_is_discarded_or_replaced_only_if_it_is_ours(spectra, out):
+    index = qf.build_report(execute(job(spectra, out)).run, limit=0)
+    run = execute(job(spectra, out, overwrite=True)).run
+    assert not index.exists()
+    index.write_text("mine")
+    with pytest.raises(RunError, match="not from quasarfit"):
+        qf.build_report(run)
+    execute(job(spectra, out, overwrite=True))
+    assert index.read_text() == "mine"
 
 
 def test_overwrite_removes_only_our_files(spectra, out):

@@ -17,6 +17,7 @@ from quasarfit import __version__
 from quasarfit.errors import QuasarfitError, RunError
 from quasarfit.report.listing import Rows, choose_rows, listing, read_listing, suspicion_order
 from quasarfit.report.payload import object_page
+from quasarfit.runs.folder import REPORT, REPORT_ROWS
 
 if TYPE_CHECKING:
     from quasarfit.runs import Run
@@ -43,7 +44,9 @@ def build_report(run: "Run", ids: Iterable[str] = (), limit: int = DEFAULT_LIMIT
     counts = {"rows": len(ok), "fitted": int(ok.sum()), "drawn": drawn.size}
     counts |= {"worst": worst.size, "random": sample.size, "reliable": int((ok & columns["reliable"]).sum())}
 
-    folder = Path(run.path) / "report"
+    folder = run.path / REPORT
+    if (folder / "index.html").exists() and not (folder / REPORT_ROWS).exists():
+        raise RunError(f"{folder} holds an index.html that is not from quasarfit. Move it away first.")
     try:
         _clear(folder)
         for result in run.results(columns["id"][drawn].tolist()):
@@ -51,8 +54,8 @@ def build_report(run: "Run", ids: Iterable[str] = (), limit: int = DEFAULT_LIMIT
             _write_call(folder / "objects" / f"{row}.js", "objectLoaded", row, object_page(result))
         typical = drawn if drawn.size == counts["fitted"] else sample
         catalog = listing(run, columns, order, drawn) | {"sample": typical.tolist()}
-        _write_call(folder / "rows.js", "start", catalog)
-        return _write_page(folder, Path(run.path).resolve().name, counts)
+        _write_call(folder / REPORT_ROWS, "start", catalog)
+        return _write_page(folder, run.path.resolve().name, counts)
     except OSError as error:
         raise RunError(f"Cannot write the report in {folder}: {error.strerror}.") from error
 

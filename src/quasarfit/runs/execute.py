@@ -3,12 +3,11 @@
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
-from quasarfit import __version__
 from quasarfit.errors import ModelError, ReadError, RunError
 from quasarfit.readers import ReadOptions, count_spectra, find_files, input_fingerprint
 from quasarfit.runs import folder, parts
@@ -16,11 +15,19 @@ from quasarfit.runs.export import check_formats, write_catalogs
 from quasarfit.runs.filework import FileWork
 from quasarfit.runs.ledger import Ledger, Source
 from quasarfit.runs.parts import Part
+from quasarfit.runs.record import (
+    Record,
+    describe_difference,
+    identity,
+    make_record,
+    read_record,
+    refuse_foreign_files,
+    write_record,
+)
 from quasarfit.runs.resources import Resources
 from quasarfit.runs.stored import Run
 from quasarfit.runs.tally import Tally, tally
 from quasarfit.runs.work import Fitter, Fitting, pipeline_fitter
-from quasarfit.schema import columns
 from quasarfit.settings import Settings
 
 Progress = Callable[[int, int], None]  # spectra finished, spectra in all
@@ -61,12 +68,12 @@ def execute(job: Job, progress: Progress = lambda done, total: None) -> Outcome:
     if job.part and job.overwrite:
         raise ModelError("With --shard, --overwrite would have each job erase the others'. Use a new folder.")
     resources = job.resources.checked()
-    folder.refuse_foreign_files(job.out)
-    record = _record(job)
+    refuse_foreign_files(job.out)
+    record = make_record(job.settings, job.options)
     outcome = Outcome()
     with ExitStack() as stack:
         ledger = stack.enter_context(closing(Ledger(job.out / folder.SHARDS)))
-        listing = _list_inputs(job, ledger, folder.identity(record), outcome)
+        listing = _list_inputs(job, ledger, identity(record), outcome)
         resumed = _take_folder(job, record, ledger, stack)
         total = outcome.n_fitted_now = sum(1 for _ in ledger.pending(job.retry_failed))
         done = outcome.n_spectra - total
@@ -78,7 +85,7 @@ def execute(job: Job, progress: Progress = lambda done, total: None) -> Outcome:
 
         advance(0)
         fitting = Fitting(job.settings, resources.device, job.fitter)
-        work = FileWork(fitting, job.options, job.out.absolute() / folder.SHARDS)
+        work = FileWork(fitting, job.options, job.out.absolute(), identity(record))
         # A small job runs in this process. Should it crash there, the next command uses a worker.
         items = work.items(ledger.pending(job.retry_failed))
         for _ in resources.map(work, items, total, give_up=work.give_up, advance=advance, isolate=resumed):
@@ -88,20 +95,7 @@ def execute(job: Job, progress: Progress = lambda done, total: None) -> Outcome:
     return outcome
 
 
-def _record(job: Job) -> folder.Record:
-    record = {
-        "quasarfit_format": folder.FORMAT_VERSION,
-        "package_version": __version__,
-        "settings": job.settings.model_dump(mode="json"),
-        "read_options": job.options.model_dump(mode="json", exclude={"meta"}),  # its rows are input
-        "meta": job.options.meta,
-        "templates": job.settings.model.file_digests(),
-        "columns": [column._asdict() for column in columns(job.settings)],
-    }
-    return dict(json.loads(json.dumps(record)))
-
-
-def _list_inputs(job: Job, ledger: Ledger, identity: str, outcome: Outcome) -> str:
+def _list_inputs(job: Job, ledger: Ledger, run_identity: str, outcome: Outcome) -> str:
     """Enter this job's inputs in the ledger. Returns a digest of the names of the whole array's."""
     listing = sha256()
 
@@ -115,9 +109,8 @@ def _list_inputs(job: Job, ledger: Ledger, identity: str, outcome: Outcome) -> s
                     yield path
 
     def source(path: str) -> Source:
-        key = sha256(json.dumps([identity, path, input_fingerprint(path, job.options)]).encode()).hexdigest()[
-            :32
-        ]
+        state = json.dumps([run_identity, path, input_fingerprint(path, job.options)])
+        key = sha256(state.encode()).hexdigest()[:32]
         n_spectra = ledger.known_count(key) or count_spectra(path, job.options)
         outcome.n_spectra += n_spectra
         return Source(key, path, n_spectra)
@@ -134,18 +127,18 @@ def _list_inputs(job: Job, ledger: Ledger, identity: str, outcome: Outcome) -> s
     return listing.hexdigest()
 
 
-def _take_folder(job: Job, record: folder.Record, ledger: Ledger, until: ExitStack) -> bool:
+def _take_folder(job: Job, record: Record, ledger: Ledger, until: ExitStack) -> bool:
     """Claim the folder and make it a run with this record. Returns whether it was one already."""
     with folder.gate(job.out):
         alone = folder.claim(job.out, job.part.name if job.part else folder.WHOLE_RUN, until)
         ledger.scan()
         resumed = (job.out / folder.RECORD).exists() and not job.overwrite
-        if resumed and (difference := folder.describe_difference(folder.read_record(job.out), record)):
+        if resumed and (difference := describe_difference(read_record(job.out), record)):
             # Where every spectrum failed, the new options are the remedy, and there is nothing to lose.
-            if ledger.any_ok() or not alone or not (job.out / folder.INDEX).exists():
+            if ledger.any_ok() or not alone or not _ended_without_a_fit(job.out):
                 raise RunError(
                     f"{job.out} holds a run with other settings: {difference}. "
-                    "Choose another folder, or give --overwrite to start this one again."
+                    "Its results are untouched. Choose another folder, or give --overwrite to discard them."
                 )
             resumed = False
         if not resumed and (job.out / folder.RECORD).exists():
@@ -153,10 +146,17 @@ def _take_folder(job: Job, record: folder.Record, ledger: Ledger, until: ExitSta
             folder.clear(job.out)
             ledger.forget()
         if not resumed or not (job.out / folder.MODEL).exists():
-            folder.write_record(job.out, record)
+            write_record(job.out, record)
         if job.part and next(ledger.pending(job.retry_failed), None):
             job.part.file(job.out).unlink(missing_ok=True)
     return resumed
+
+
+def _ended_without_a_fit(path: Path) -> bool:
+    with suppress(RunError):  # without its shards, a run's catalogue may be the only copy of its results
+        run = Run(path)
+        return run.finished and not tally(run).n_ok
+    return False
 
 
 def _finish(job: Job, ledger: Ledger, listing: str, outcome: Outcome) -> None:

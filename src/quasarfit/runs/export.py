@@ -32,6 +32,8 @@ def export(run: Run, file: str | os.PathLike[str] | None = None, format: str | N
     if not file and not run.finished:
         raise RunError(f"The run {run.path} has not finished. Name a file for the rows that it has so far.")
     path = Path(file).expanduser() if file else run.path / folder.CATALOGS[format]
+    if folder.is_output(str(path)) and path.name != folder.CATALOGS[format]:
+        raise RunError(f"{path} is the name of one of the run's own files. Choose another.")
     with atomic_file(path) as stream:
         if format == "fits":
             write_fits(run, stream, _keywords(run))

@@ -15,9 +15,11 @@ from quasarfit.errors import RunError
 from quasarfit.readers import ReadFailure, ReadOptions, read_file
 from quasarfit.readers.registry import is_registered
 from quasarfit.result import Result, failed_result
+from quasarfit.runs.folder import SHARDS
 from quasarfit.runs.ledger import Source
+from quasarfit.runs.record import code_digest, identity, read_record
 from quasarfit.runs.schedule import Step
-from quasarfit.runs.shards import shard_record, write_shard
+from quasarfit.runs.shards import shard_row, write_shard
 from quasarfit.runs.work import Fitting, death_message
 from quasarfit.schema import columns
 from quasarfit.spectrum import Spectrum
@@ -35,15 +37,18 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True)
 class FileWork:
+    """run: the folder. identity: that of its record when the job began."""
+
     fitting: Fitting
     options: ReadOptions
-    shards: Path
+    run: Path
+    identity: str
 
     def __call__(self, items: list[Item]) -> Iterator[Step]:
-        if not self.shards.is_dir():
-            raise RunError(
-                f"A worker cannot see {self.shards}. All must share the run folder and the inputs."
-            )
+        if not (self.run / SHARDS).is_dir():
+            raise RunError(f"A worker cannot see {self.run}. All must share the run folder and the inputs.")
+        if read_record(self.run).get("code") != code_digest():
+            raise RunError("A worker has another build of quasarfit than the run. Install the same for all.")
         inputs = self._read(items)
         if self.fitting.device == "gpu":
             inputs = _read_ahead(inputs)
@@ -51,18 +56,15 @@ class FileWork:
         n_safe, saved_at = 0, time.monotonic()
         try:
             for n, (item, result) in enumerate(zip(items, self.fitting.results(inputs), strict=True), 1):
-                unsaved.append(self._record(item, result))
-                if (
-                    n == len(items)
-                    or len(unsaved) == SHARD_ROWS
-                    or time.monotonic() > saved_at + SAVE_SECONDS
-                ):
-                    write_shard(self.shards, unsaved)
+                unsaved.append(self._shard_row(item, result))
+                is_due = len(unsaved) == SHARD_ROWS or time.monotonic() > saved_at + SAVE_SECONDS
+                if is_due or n == len(items):
+                    self._save(unsaved)
                     unsaved, n_safe, saved_at = [], n, time.monotonic()
                 yield Step(n_safe)
         except (KeyboardInterrupt, GeneratorExit):
             if unsaved:
-                write_shard(self.shards, unsaved)
+                self._save(unsaved)
             raise
 
     def items(self, pending: Iterable[tuple[Source, int]]) -> Iterator[Item]:
@@ -77,19 +79,21 @@ class FileWork:
         source, position, _ = item
         file = os.path.basename(source.path)
         name = Path(file.removesuffix(".gz")).stem + (f"[{position}]" if source.n_spectra > 1 else "")
-        write_shard(
-            self.shards, [self._record(item, failed_result(death_message(cause), id=name, file=file))]
-        )
+        self._save([self._shard_row(item, failed_result(death_message(cause), id=name, file=file))])
+
+    def _save(self, rows: list[dict[str, Any]]) -> None:
+        # A worker can outlive a killed command, on Dask by a whole task, and holds no lock.
+        if identity(read_record(self.run)) != self.identity:
+            raise RunError(f"{self.run} has been started again with other settings.")
+        write_shard(self.run / SHARDS, rows)
 
     @cached_property
     def _layout(self) -> Layout:
         return Layout(columns(self.fitting.settings))
 
-    def _record(self, item: Item, result: Result) -> dict[str, Any]:
+    def _shard_row(self, item: Item, result: Result) -> dict[str, Any]:
         source, position, _ = item
-        return shard_record(
-            result, self._layout, source=source.key, count=source.n_spectra, position=position
-        )
+        return shard_row(result, self._layout, source=source.key, count=source.n_spectra, position=position)
 
     def _read(self, items: list[Item]) -> Iterator[Spectrum | ReadFailure]:
         """Exactly one entry for each item. Neighbours in a file are read in one pass."""

@@ -35,7 +35,7 @@ SCHEMA = pa.schema(
 )
 
 
-def shard_record(result: Result, layout: Layout, *, source: str, count: int, position: int) -> dict[str, Any]:
+def shard_row(result: Result, layout: Layout, *, source: str, count: int, position: int) -> dict[str, Any]:
     """The shard row for spectrum `position` of the `count` in the input whose key is `source`."""
     numbers, texts = layout.pack([result.values])
     draws = [(name, np.asarray(v, "<f8").tobytes()) for name, v in (result.draws or {}).items()]
@@ -53,9 +53,9 @@ def shard_record(result: Result, layout: Layout, *, source: str, count: int, pos
     }
 
 
-def write_shard(folder: Path, records: list[dict[str, Any]]) -> None:
+def write_shard(folder: Path, rows: list[dict[str, Any]]) -> None:
     name = SHARD_FILES.replace("*", f"{time.time_ns():016x}-{os.urandom(6).hex()}")  # names sort by age
-    table = pa.Table.from_pylist(records, SCHEMA)
+    table = pa.Table.from_pylist(rows, SCHEMA)
     with atomic_file(folder / name) as stream:
         pq.write_table(
             table,
@@ -79,7 +79,7 @@ def read_shard(path: Path, fields: Sequence[str]) -> pa.Table:
         ) from error
 
 
-def shard_rows(path: Path, rows: Sequence[int], with_numbers: bool = True) -> Rows:
+def read_rows(path: Path, rows: Sequence[int], with_numbers: bool = True) -> Rows:
     table = read_shard(path, ["texts", "numbers"] if with_numbers else ["texts"])
     texts = np.array(table["texts"].to_pylist(), object)
     packed = b"".join(table["numbers"].to_pylist()) if with_numbers else b""
@@ -87,7 +87,7 @@ def shard_rows(path: Path, rows: Sequence[int], with_numbers: bool = True) -> Ro
     return Rows(numbers[rows], texts[rows])
 
 
-def shard_results(path: Path, rows: Sequence[int], ids: Sequence[str], layout: Layout) -> Iterator[Result]:
+def read_results(path: Path, rows: Sequence[int], ids: Sequence[str], layout: Layout) -> Iterator[Result]:
     """The results in those rows, under their catalogue ids."""
     table = read_shard(path, ["numbers", "texts", "details", "draws", "curves"])
     names = frozenset(layout.columns)

@@ -20,7 +20,8 @@ from quasarfit.errors import RunError
 from quasarfit.result import Result
 from quasarfit.runs import folder
 from quasarfit.runs.ledger import Ledger
-from quasarfit.runs.shards import shard_results, shard_rows
+from quasarfit.runs.record import read_record
+from quasarfit.runs.shards import read_results, read_rows
 from quasarfit.schema import Column
 from quasarfit.settings import Settings
 
@@ -52,7 +53,7 @@ class Run:
 
     def __init__(self, path: Path, entries: Iterator[tuple[str, str, int]] | None = None) -> None:
         self.path = path
-        self.record = folder.read_record(path)
+        self.record = read_record(path)
         self.columns = tuple(Column(**column) for column in self.record["columns"])
         self.finished = (path / folder.INDEX).exists()
         self._layout = Layout(self.columns)
@@ -111,7 +112,7 @@ class Run:
         entries = (e for block in self._entries() for e in block) if ids is None else map(self._entry, ids)
         for shard, neighbours in groupby(entries, lambda entry: entry.shard):
             names, _, rows = zip(*neighbours, strict=True)
-            yield from shard_results(self.path / folder.SHARDS / shard, rows, names, self._layout)
+            yield from read_results(self.path / folder.SHARDS / shard, rows, names, self._layout)
 
     def _rows(self, entries: list[Entry], with_numbers: bool) -> Rows:
         slots_in = defaultdict(list)
@@ -121,7 +122,7 @@ class Run:
         texts = np.empty((len(entries), len(self._layout.text_index)), object)
         for shard, slots in slots_in.items():
             rows = [entries[slot].row for slot in slots]
-            numbers[slots], texts[slots] = shard_rows(self.path / folder.SHARDS / shard, rows, with_numbers)
+            numbers[slots], texts[slots] = read_rows(self.path / folder.SHARDS / shard, rows, with_numbers)
         texts[:, self._layout.text_index["id"]] = [entry.id for entry in entries]
         return Rows(numbers, texts)
 
