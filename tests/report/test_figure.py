@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -5,6 +6,7 @@ from dataclasses import replace
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.image import imread
 from report.made_up import MadeUpRun, made_up_failure, made_up_result, with_wavelet_record
 
 from quasarfit.errors import QuasarfitError
@@ -140,3 +142,26 @@ def test_plot_run_draws_every_fit_inside_its_folder(tmp_path, workers):
     written = sorted(tmp_path.rglob("*.png"))
     assert [file.parent for file in written] == [folder, folder]
     assert folder / "plain.png" in written
+
+
+def test_plot_run_leaves_nothing_of_one_fit_on_the_next(tmp_path):
+    fits = [
+        made_up_result("first", size=760, unit=1e-14, flags="misfit"),
+        made_up_result("second", size=760, z=0.15),
+    ]
+    assert [len(zooms(fit, make_view(fit))) for fit in fits] == [2, 2]
+    folder = plot_run(MadeUpRun(tmp_path, fits))
+    plot(fits[1], tmp_path / "alone.png")
+    np.testing.assert_array_equal(imread(folder / "second.png"), imread(tmp_path / "alone.png"))
+
+
+def test_plot_run_draws_again_only_what_changed_or_was_cut_short(tmp_path):
+    fits = [made_up_result(name, z=15.0, size=76) for name in ("same", "cut", "changed")]
+    folder = plot_run(MadeUpRun(tmp_path, fits))
+    whole = (folder / "cut.png").read_bytes()
+    (folder / "cut.png").write_bytes(whole[:1000])
+    for file in folder.iterdir():
+        os.utime(file, (0, 0))
+    plot_run(MadeUpRun(tmp_path, [*fits[:2], made_up_result("changed", z=14.0, size=76)]))
+    assert [file.name for file in folder.iterdir() if not file.stat().st_mtime] == ["same.png"]
+    assert (folder / "cut.png").read_bytes() == whole

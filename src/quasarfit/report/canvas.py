@@ -23,24 +23,30 @@ class Canvas(Figure):
         super().__init__(figsize=(width, height), facecolor="white")
         self.set_layout_engine("none")  # whatever the user's settings: the axes are placed by hand
 
+    def wipe(self) -> None:
+        """Take off all that was drawn, and leave the axes with their ticks."""
+        drawn = [item for axes in self.axes for item in (*axes.lines, *axes.collections, *axes.texts)]
+        for artist in (*self.texts, *drawn):
+            artist.remove()
+
     def _repr_png_(self) -> bytes:
         buffer = BytesIO()
         self.savefig(buffer, format="png", dpi=100)
         return buffer.getvalue()
 
 
-def save(figure: Figure, file: File) -> None:
+def save(figure: Figure, file: File, **options: Any) -> None:
     """Write in the format that the name ends with, or as PNG to an open binary file."""
     if not isinstance(file, str | PathLike):
-        figure.savefig(file, format="png", dpi=DPI)
+        figure.savefig(file, format="png", dpi=DPI, **options)
         return
-    path = Path(file)
+    path = Path(file).expanduser()
     if path.suffix.lower().lstrip(".") not in FORMATS:
         raise QuasarfitError(f"Cannot tell the format of {path}: end its name with .png, .pdf or .svg.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with rc_context({"pdf.fonttype": 42}):  # journals refuse the default Type 3 fonts
-            figure.savefig(path, dpi=DPI)
+            figure.savefig(path, dpi=DPI, **options)
     except OSError as error:
         raise QuasarfitError(f"Cannot write {path}: {error.strerror}.") from error
 

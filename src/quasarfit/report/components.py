@@ -44,7 +44,7 @@ def components_table(result: Result) -> Table:
 
 def write_components(result: Result, file: str | PathLike[str]) -> None:
     """Write `components_table` as FITS, ECSV or CSV, by the file's name."""
-    path = Path(file)
+    path = Path(file).expanduser()
     if path.suffix.lower() not in FORMATS:
         raise QuasarfitError(f"Cannot tell the format of {path}: end its name with .fits, .ecsv or .csv.")
     table = components_table(result)

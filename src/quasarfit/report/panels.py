@@ -1,13 +1,13 @@
 """The panels that the figures are made of."""
 
 from textwrap import fill
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from quasarfit.report.canvas import Canvas, add_axes, add_text
+from quasarfit.report.canvas import add_axes, add_text
 from quasarfit.report.summary import headline
 from quasarfit.report.view import (
     MODEL,
@@ -31,60 +31,72 @@ from quasarfit.result import Pixel, Result
 # Inches.
 WIDTH, LEFT, INNER = 11.0, 0.8, 10.0
 FLUX_HEIGHT, RESIDUAL_HEIGHT, LEGEND_HEIGHT, BELOW = 2.5, 0.7, 0.45, 0.6
+GAP, X_LABEL_GAP, Y_LABEL_GAP = 0.5, 0.24, 0.5
 HEADING_HEIGHT = 0.72  # the id, and two lines of numbers and flags
 ROW_HEIGHT = FLUX_HEIGHT + RESIDUAL_HEIGHT + BELOW
 WAVE_LABEL = "Rest wavelength (Å)"
 
 
-def titled_canvas(result: Result, body_height: float) -> Figure:
-    """A page with the object's name, main numbers and flags at the top."""
-    figure = Canvas(WIDTH, HEADING_HEIGHT + body_height)
+class Pair(NamedTuple):
+    """A panel of flux over one of residuals, `width` inches wide."""
+
+    upper: Axes
+    lower: Axes
+    width: float
+
+
+def draw_heading(figure: Figure, result: Result) -> None:
+    """The object's name, main numbers and flags."""
     name = " ".join(str(result.values.get("id", "")).split())
     add_text(figure, LEFT, 0.12, name if len(name) <= 90 else name[:89] + "…", fontsize=11, weight="bold")
     flags = f"    flags: {', '.join(result.flags)}" if result.flags else ""
     add_text(figure, LEFT, 0.34, fill(headline(result) + flags, 150), fontsize=9, color="0.25")
-    return figure
 
 
-def block_height(zooms: list[Zoom]) -> float:
-    return LEGEND_HEIGHT + ROW_HEIGHT * (2 if zooms else 1)
+def block_height(n_zooms: int) -> float:
+    return LEGEND_HEIGHT + ROW_HEIGHT * (2 if n_zooms else 1)
 
 
-def draw_block(figure: Figure, top: float, result: Result, view: View, zooms: list[Zoom]) -> None:
-    """The whole spectrum with its legend, and under it a row of zooms; residuals under each."""
+def add_block(figure: Figure, top: float, n_zooms: int) -> list[Pair]:
+    """Empty panels: one pair for the whole spectrum, and under it a row of pairs for the zooms."""
     top += LEGEND_HEIGHT
-    whole = _draw_pair(figure, (LEFT, top, INNER), result, view, None)
-    _draw_legend(whole)
-    gap = 0.5
-    for index, zoom in enumerate(zooms):
-        width = (INNER + gap) / len(zooms) - gap
-        place = LEFT + index * (width + gap), top + ROW_HEIGHT, width
-        _draw_pair(figure, place, result, view, zoom)
+    step = (INNER + GAP) / max(n_zooms, 1)
+    row = [(LEFT + index * step, top + ROW_HEIGHT, step - GAP) for index in range(n_zooms)]
+    return [_add_pair(figure, *place) for place in [(LEFT, top, INNER), *row]]
 
 
-def _draw_pair(
-    figure: Figure, place: tuple[float, float, float], result: Result, view: View, zoom: Zoom | None
-) -> Axes:
-    left, top, width = place
-    span = zoom.span if zoom else view.span
-    upper = add_axes(figure, left, top, width, FLUX_HEIGHT, label=zoom.label if zoom else "spectrum")
+def _add_pair(figure: Figure, left: float, top: float, width: float) -> Pair:
+    upper = add_axes(figure, left, top, width, FLUX_HEIGHT)
     lower = add_axes(figure, left, top + FLUX_HEIGHT, width, RESIDUAL_HEIGHT, sharex=upper)
-    _draw_data(upper, view, span, width)
-    _draw_model(upper, view, span)
-    shade(upper, view, span)
-    _name_lines(upper, result, span, width)
-    bottom, peak = flux_limits(view, span, whole_peaks=zoom is not None)
-    upper.set(xlim=span, ylim=(bottom, peak + 0.14 * (peak - bottom)))  # room for the names of the lines
     upper.tick_params(labelbottom=False)
     upper.locator_params(axis="y", nbins=5)
     upper.locator_params(axis="x", nbins=max(4, int(1.2 * width)), steps=[1, 2, 5, 10])
-    _draw_residual(lower, view, span, width)
-    _mark_misfits(lower, result, span)
     lower.set_xlabel(WAVE_LABEL, fontsize=10)
     if left == LEFT:
-        upper.set_ylabel(rf"$f_\lambda$ ({flux_unit(view)})", fontsize=10)
         lower.set_ylabel("Res. (σ)", fontsize=10)
-    return upper
+    # Left to place these itself, matplotlib measures every tick label several times.
+    for axes, height in ((upper, FLUX_HEIGHT), (lower, RESIDUAL_HEIGHT)):
+        axes.xaxis.set_label_coords(0.5, -X_LABEL_GAP / height)
+        axes.yaxis.set_label_coords(-Y_LABEL_GAP / width, 0.5)
+        axes.set_title("", y=1)
+    return Pair(upper, lower, width)
+
+
+def draw_block(pairs: list[Pair], result: Result, view: View, zooms: list[Zoom]) -> None:
+    for (upper, lower, width), zoom in zip(pairs, [None, *zooms], strict=True):
+        span = zoom.span if zoom else view.span
+        bottom, peak = flux_limits(view, span, whole_peaks=zoom is not None)
+        top = peak + 0.14 * (peak - bottom)  # room for the names of the lines
+        upper.set(xlim=span, ylim=(bottom, top), label=zoom.label if zoom else "spectrum")
+        _draw_data(upper, view, span, width)
+        _draw_model(upper, view, span)
+        shade(upper, view, span)
+        _name_lines(upper, result, span, width)
+        _draw_residual(lower, view, span, width)
+        _mark_misfits(lower, result, span)
+    for first_in_row in pairs[:2]:
+        first_in_row.upper.set_ylabel(rf"$f_\lambda$ ({flux_unit(view)})", fontsize=10)
+    _draw_legend(pairs[0].upper)
 
 
 def trace(view: View, span: Span, values: Floats) -> tuple[Floats, Floats]:

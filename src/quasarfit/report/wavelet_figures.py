@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from quasarfit.errors import QuasarfitError
-from quasarfit.report.canvas import add_axes, add_text
+from quasarfit.report.canvas import Canvas, add_axes, add_text
 from quasarfit.report.explain import model_label
 from quasarfit.report.panels import (
     BELOW,
@@ -17,10 +17,12 @@ from quasarfit.report.panels import (
     INNER,
     LEFT,
     WAVE_LABEL,
+    WIDTH,
+    add_block,
     block_height,
     draw_block,
+    draw_heading,
     shade,
-    titled_canvas,
     trace,
 )
 from quasarfit.report.view import MODEL, Span, View, flux_unit, make_view, require_curves, zooms
@@ -78,15 +80,16 @@ def stages_figure(result: Result) -> Figure:
         ("Final fit", model_label(record["final_model"]), final, record["final"] or first_test),
     ]
     notes = [line for comment in record["comments"] for line in wrap(comment, 150)]
-    height = TEXT_LINE + block_height(windows)
-    figure = titled_canvas(result, 2 * height + TEXT_LINE * len(notes))
+    height = TEXT_LINE + block_height(len(windows))
+    figure = Canvas(WIDTH, HEADING_HEIGHT + 2 * height + TEXT_LINE * len(notes))
+    draw_heading(figure, result)
     # The misfit regions belong to the final fit, and the paper's regions take their place here.
     plain = replace(result, details=result.details | {"misfit_regions": []})
     blocks = []
     for index, (title, outcome, view, test) in enumerate(stages):
         top, before = HEADING_HEIGHT + index * height, len(figure.axes)
         add_text(figure, LEFT, top, f"{title}: {outcome}", fontsize=10, weight="bold")
-        draw_block(figure, top + TEXT_LINE, plain, view, windows)
+        draw_block(add_block(figure, top + TEXT_LINE, len(windows)), plain, view, windows)
         blocks.append(figure.axes[before:])
         for axes in blocks[-1]:
             _delimit(axes, _flagged_regions(test))
@@ -107,7 +110,8 @@ def coefficients_figure(result: Result) -> Figure:
     judged = judged_span(view.pixels)
     residual = view.flux - view.model
     levels = haar_levels(residual[judged], view.used[judged], record["fc"])
-    figure = titled_canvas(result, TEXT_LINE + LEVEL_HEIGHT * (1 + len(levels)) + BELOW + 0.1)
+    figure = Canvas(WIDTH, HEADING_HEIGHT + TEXT_LINE + LEVEL_HEIGHT * (1 + len(levels)) + BELOW + 0.1)
+    draw_heading(figure, result)
     caption = (
         f"Haar transform of the first fit's residuals, in {flux_unit(view)}.  Dotted: threshold for "
         f"fc = {record['fc']:g}.  Dots: deviations.  Dashed: flagged regions."
