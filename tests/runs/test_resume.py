@@ -12,7 +12,7 @@ from runs.cheap import Cheap, job, logged, write_spectra, write_spectrum
 import quasarfit as qf
 from quasarfit.errors import ModelError, ReadError, RunError
 from quasarfit.model import load_model
-from quasarfit.runs import filework, folder, open_run, record
+from quasarfit.runs import filework, folder, ledger, open_run, record
 from quasarfit.runs.execute import execute
 from quasarfit.runs.ledger import Source
 from quasarfit.runs.merge import merge_runs
@@ -219,6 +219,12 @@ def test_a_full_disk_stops_the_run_and_the_next_resumes(spectra, out, monkeypatc
     assert not open_run(out).finished and column(out, "id") == ["s000", "s001"]
     assert execute(job(spectra, out)).n_fitted_now == 3
     assert column(out, "snr") == pytest.approx([1, 2, 3, 4, 5])
+
+
+def test_a_full_temporary_folder_is_named(spectra, out, monkeypatch):
+    monkeypatch.setattr(ledger, "TABLES", ledger.TABLES + "PRAGMA max_page_count = 1;")
+    with pytest.raises(RunError, match=r"disk is full.*TMPDIR"):
+        execute(job([spectra] * 100, out))
 
 
 def test_ctrl_c_keeps_what_was_fitted(spectra, out):

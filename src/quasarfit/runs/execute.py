@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -13,7 +13,7 @@ from quasarfit.readers import ReadOptions, count_spectra, find_files, input_fing
 from quasarfit.runs import folder, parts
 from quasarfit.runs.export import check_formats, write_catalogs
 from quasarfit.runs.filework import FileWork
-from quasarfit.runs.ledger import Ledger, Source
+from quasarfit.runs.ledger import Ledger, Source, open_ledger
 from quasarfit.runs.parts import Part
 from quasarfit.runs.record import (
     Record,
@@ -72,7 +72,7 @@ def execute(job: Job, progress: Progress = lambda done, total: None) -> Outcome:
     record = make_record(job.settings, job.options)
     outcome = Outcome()
     with ExitStack() as stack:
-        ledger = stack.enter_context(closing(Ledger(job.out / folder.SHARDS)))
+        ledger = stack.enter_context(open_ledger(job.out))
         listing = _list_inputs(job, ledger, identity(record), outcome)
         resumed = _take_folder(job, record, ledger, stack)
         total = outcome.n_fitted_now = sum(1 for _ in ledger.pending(job.retry_failed))

@@ -7,12 +7,13 @@ million spectra take no more memory than a thousand.
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from quasarfit.catalog.rows import distinct_id
 from quasarfit.errors import RunError
-from quasarfit.runs.folder import SHARD_FILES
+from quasarfit.runs.folder import SHARD_FILES, SHARDS
 from quasarfit.runs.shards import KEY_FIELDS, read_shard
 
 TABLES = """
@@ -40,15 +41,25 @@ class Source(NamedTuple):
     n_spectra: int
 
 
-class Ledger:
-    def __init__(self, shards: Path) -> None:
-        self._shards = shards
-        self._db = sqlite3.connect("")
-        self._db.executescript(TABLES)
-        self.scan()
+@contextmanager
+def open_ledger(run: Path) -> Iterator["Ledger"]:
+    try:
+        with closing(sqlite3.connect("")) as database:
+            database.executescript(TABLES)
+            ledger = Ledger(run / SHARDS, database)
+            ledger.scan()
+            yield ledger
+    except sqlite3.OperationalError as error:
+        raise RunError(
+            f"The temporary list of the run's spectra cannot be written: {error}. Free some space, or set "
+            "TMPDIR to a larger disk, and give the same command again."
+        ) from error
 
-    def close(self) -> None:
-        self._db.close()
+
+class Ledger:
+    def __init__(self, shards: Path, database: sqlite3.Connection) -> None:
+        self._shards = shards
+        self._db = database
 
     def scan(self) -> None:
         """Take in the shards that have appeared since the last scan. An unreadable one is work not done."""

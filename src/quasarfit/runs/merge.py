@@ -2,14 +2,14 @@
 
 import shutil
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 from quasarfit.catalog.atomic import atomic_file
 from quasarfit.errors import RunError
 from quasarfit.runs import folder, parts
 from quasarfit.runs.export import check_formats, write_catalogs
-from quasarfit.runs.ledger import Ledger
+from quasarfit.runs.ledger import open_ledger
 from quasarfit.runs.record import describe_difference, read_record, refuse_foreign_files, write_record
 from quasarfit.runs.stored import Run
 
@@ -38,7 +38,7 @@ def merge_runs(paths: Sequence[Path], out: Path, formats: Sequence[str] = ()) ->
                     _copy(shard, out / folder.SHARDS)
             for number in set(range(1, n_parts + 1)) - lacking:
                 _copy(parts.Part(number, n_parts).file(path), out / folder.PARTS)
-        ledger = stack.enter_context(closing(Ledger(out / folder.SHARDS)))
+        ledger = stack.enter_context(open_ledger(out))
         ledger.set_inputs(parts.all_sources(out, n_parts))
         return write_catalogs(out, ledger, formats)
 

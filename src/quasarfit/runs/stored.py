@@ -4,7 +4,6 @@ import io
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from functools import cached_property
 from itertools import groupby, islice
 from pathlib import Path
@@ -19,7 +18,7 @@ from quasarfit.catalog.table import astropy_table
 from quasarfit.errors import RunError
 from quasarfit.result import Result
 from quasarfit.runs import folder
-from quasarfit.runs.ledger import Ledger
+from quasarfit.runs.ledger import open_ledger
 from quasarfit.runs.record import read_record
 from quasarfit.runs.shards import read_results, read_rows
 from quasarfit.schema import Column
@@ -62,7 +61,7 @@ class Run:
         elif self.finished:
             self._index = (path / folder.INDEX).read_bytes()
         else:
-            with closing(Ledger(path / folder.SHARDS)) as ledger:
+            with open_ledger(path) as ledger:
                 self._index = _index_bytes(ledger.index(every_row=True))
 
     def __repr__(self) -> str:
