@@ -115,6 +115,16 @@ def test_a_follower_resembles_its_leader_until_its_own_data_say_otherwise():
     assert width(60, follows="broad") == approx(2000, rel=0.03)
 
 
+def test_weakness_holds_down_a_line_that_the_data_hardly_show():
+    def helium(snr, **weakness):
+        parts = {"helium": {"kind": "broad", "lines": ["hei5876"], "fwhm": 4000, "velocity": 0} | weakness}
+        result = fit(spectrum_of(PLAIN + line("hei5876", 15, 4000), snr), small_model(parts))
+        return area(parameters(result, "hei5876")[0]["flux"])
+
+    assert helium(10, weakness=0.02) < 0.8 * helium(10)
+    assert helium(200, weakness=0.02) == approx(15, rel=0.02)
+
+
 def test_a_ratio_is_exact_and_one_with_scatter_yields_to_the_data():
     def ratio(ratios, snr):
         flux = POWER_LAW + line("hbeta", 70, 4000) + oiii(20, 400, ratio=0.5)
