@@ -81,6 +81,18 @@ MISTAKES = [
     (BROAD + "FWHM = 3000", "components.b.FWHM: unknown key (did you mean fwhm?)"),
     (BROAD + "fwhm = { mx = 5000 }", "components.b.fwhm.mx: unknown key (did you mean max?)"),
     (BROAD + 'loss = "chi2"', "components.b.loss: unknown key here (the model's own keys go above"),
+    (BROAD + 'line = "hbeta"', "components.b.line: unknown key (did you mean lines?)"),
+    ("[measure]\nluminosity = [2500]", "measure.luminosity: unknown key (did you mean luminosities?)"),
+    ('[iron]\ntemplate = "bg92"', "iron.template: unknown key."),
+    ('[iron]\nprofile = "voigt"', "iron.profile: unknown key here (it belongs in another table)"),
+    (BROAD.replace(".b", ".fwhm") + "cont = 2", "components.fwhm.cont: unknown key (did you mean count?)"),
+    (ratios(("hgamma", "hbeta", "ration = 1")) + BROAD, "ratios.1.ration: unknown key (did you mean ratio?)"),
+    ('iron = "bg92"', "iron: expected a table."),
+    (EXTENDS + '[components.hbeta]\nlines = "hbeta"', "components.hbeta.lines: expected a list in square"),
+    (
+        EXTENDS + "[components.hbeta]\ntie_fwhm = false",
+        "components.hbeta.tie_fwhm: false removes a table or key",
+    ),
     (BROAD + 'profile = "gauss"', "components.b.profile: Input should be 'gaussian'"),
     (BROAD.replace("hgamma", "hgama"), "no line is called 'hgama'; did you mean hgamma?"),
     (BROAD.replace("hbeta", "Hβ"), "components.b.lines.1: 'Hβ' cannot be a name"),
@@ -111,7 +123,7 @@ MISTAKES = [
     (RECIPE + 'name = "hbeta_vp06"\nluminosity = "log_l5100"', "recipe hbeta_vp06: that name is taken"),
     (RECIPE + 'name = "My mass"\nluminosity = "log_l5100"', "recipe 'My mass': a name is"),
     (RECIPE + 'name = "mine"\nluminosity = "hbeta_broad_flux"', "luminosity is a column such as"),
-    ("name = unquoted", "line 1"),
+    ("name = unquoted", "is not a valid TOML model: Invalid value (at line 1"),
     ("loss = 'chi2'".encode("utf-16"), "UTF-8"),
     ("#" * 1_000_001, "over 1,000,000 bytes"),
 ]
@@ -152,6 +164,10 @@ IDLE = [
     ),
     (ratios(("hgamma", "hbeta", "ratio = 1")) + 'drop_lines = ["hbeta"]\n' + BROAD, "ratios.1: does nothing"),
     (EXTENDS + ratios(("civ", "hbeta", "ratio = 1")), "ratios.1: does nothing"),
+    (
+        EXTENDS + ratios(("oiii4595", "oiii5007", "ratio = false")),
+        "ratios.1: does nothing because the preset has no ratio between oiii4595 and oiii5007",
+    ),
     (ratios(*[("hgamma", "hbeta", "ratio = 1")] * 2) + BROAD, "hgamma is already tied"),
     (ratios(("hgamma", "hbeta", "ratio = 1"), ("hbeta", "hgamma", "ratio = 1")) + BROAD, "form a circle"),
     (
@@ -170,6 +186,12 @@ def test_a_mistake_is_an_error_that_names_the_file_and_the_place(text, message, 
 def test_a_name_that_is_no_preset_and_no_file_lists_the_presets():
     with pytest.raises(ModelError, match=r"neither a model file nor a preset \(default, "):
         load_model("sheap")
+
+
+def test_a_tilde_that_is_nobodys_home_is_part_of_a_name(load, tmp_path):
+    assert load('[templates.mine]\nfile = "~iron copy.txt"').files == [tmp_path / "~iron copy.txt"]
+    with pytest.raises(ModelError, match="neither a model file nor a preset"):
+        load_model("~my model.toml")
 
 
 def test_a_recipe_needs_its_luminosity(load):

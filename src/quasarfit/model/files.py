@@ -1,62 +1,79 @@
 """Models from presets and from the user's files."""
 
 import json
+import os
 import tomllib
 from copy import copy
 from difflib import get_close_matches
 from functools import cache
-from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from quasarfit.errors import ModelError
 from quasarfit.model import parts
 from quasarfit.model.extends import extended
-from quasarfit.model.idle import spelled
+from quasarfit.model.idle import Place, idle_removals, spelled
 from quasarfit.model.spec import Model
-from quasarfit.physics.masses import Recipe
 
 PRESETS = Path(__file__).parent / "presets"
 MAX_BYTES = 1_000_000
 MAX_FAULTS = 8
+EXPECTED = {  # for pydantic's faults that speak of Python's types
+    "model_type": "a table",
+    "dict_type": "a table",
+    "tuple_type": "a list in square brackets",
+    "string_type": "text in quotes",
+}
+
+
+def _preset_paths() -> dict[str, Path]:
+    return {path.stem: path for path in PRESETS.glob("*.toml")}
 
 
 def preset_names() -> dict[str, str]:
     """Each preset's name and description."""
-    names = sorted((path.stem for path in PRESETS.glob("*.toml")), key=lambda name: (name != "default", name))
+    names = sorted(_preset_paths(), key=lambda name: (name != "default", name))
     return {name: tomllib.loads(preset_text(name))["description"] for name in names}
 
 
 def preset_text(name: str) -> str:
     """A preset as commented TOML."""
-    paths = {path.stem: path for path in PRESETS.glob("*.toml")}
+    paths = _preset_paths()
     if name not in paths:
         raise ModelError(f"There is no preset {name!r}. The presets are {', '.join(sorted(paths))}.")
     return paths[name].read_text(encoding="utf-8")
 
 
-def load_model(source: "str | PathLike[str] | Model | dict[str, Any]" = "default") -> Model:
+def load_model(source: "str | os.PathLike[str] | Model | dict[str, Any]" = "default") -> Model:
     """The model of a preset's name, a TOML or JSON file, or a mapping with the same keys."""
     if isinstance(source, Model):
         return copy(source) if source.files else source  # a copy looks at the files afresh
     if isinstance(source, dict):
         return _validated(source, "The model")
-    if isinstance(source, str) and source in {path.stem for path in PRESETS.glob("*.toml")}:
+    if isinstance(source, str) and source in _preset_paths():
         return _preset(source)
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))
     if not path.is_file():
         raise ModelError(f"{source} is neither a model file nor a preset ({', '.join(preset_names())}).")
+    content = _read(path)
+    _anchor_paths(content, path.parent)
+    return _validated({"name": path.stem} | content, str(path))
+
+
+def _read(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise ModelError(f"{path} is over {MAX_BYTES:,} bytes, the limit for a model file.")
     try:
         text = path.read_text(encoding="utf-8-sig")
-        content = dict(json.loads(text)) if path.suffix.lower() == ".json" else tomllib.loads(text)
-    except (OSError, ValueError, TypeError, RecursionError) as error:
+    except (OSError, UnicodeError) as error:
         raise ModelError(f"{path} cannot be read as a UTF-8 model file: {error}.") from None
-    _anchor_paths(content, path.parent)
-    return _validated({"name": path.stem} | content, str(path))
+    is_json = path.suffix.lower() == ".json"
+    try:
+        return dict(json.loads(text)) if is_json else tomllib.loads(text)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise ModelError(f"{path} is not a valid {'JSON' if is_json else 'TOML'} model: {error}.") from None
 
 
 @cache
@@ -70,7 +87,7 @@ def _anchor_paths(content: dict[str, Any], folder: Path) -> None:
     places = [(entry, "file") for entry in templates.values()] if isinstance(templates, dict) else []
     for table, key in (*places, (content.get("host"), "library")):
         if isinstance(table, dict) and isinstance(table.get(key), str) and table[key] != "mastar":
-            table[key] = str((folder / Path(table[key]).expanduser()).resolve())
+            table[key] = str((folder / os.path.expanduser(table[key])).resolve())
 
 
 def _validated(content: dict[str, Any], where: str) -> Model:
@@ -80,11 +97,14 @@ def _validated(content: dict[str, Any], where: str) -> Model:
         for key in ("iron", "balmer", "host"):
             if content.get(key) is False and key not in base:
                 del content[key]
-        return Model.model_validate(extended(base, content) if base else content)
+        model = Model.model_validate(extended(base, content) if base else content)
     except ValidationError as error:
         raise ModelError(f"{where}: {explain(error)}") from None
     except ModelError as error:
         raise ModelError(f"{where}: extends: {error}") from None
+    for idle in idle_removals(base, content):
+        raise ModelError(f"{where}: {idle}.")
+    return model
 
 
 def explain(error: ValidationError) -> str:
@@ -94,28 +114,45 @@ def explain(error: ValidationError) -> str:
         place = tuple(step for step in fault["loc"] if step != "[key]")
         message = fault["msg"].removeprefix("Value error, ")
         if fault["type"] == "extra_forbidden":
-            message = f"unknown key{_hint(str(place[-1]))}"
+            message = f"unknown key{_hint(place)}"
         elif fault["type"] == "string_pattern_mismatch":
             message = f"{fault['input']!r} cannot be a name: {parts.NAME_RULE}"
-        elif fault["type"] == "model_type" and fault["input"] is False:
-            message = "false removes a table of the preset that is extended, and there is no such table"
+        elif fault["type"] in EXPECTED and fault["input"] is False:
+            message = "false removes a table or key of the preset that is extended, and there is no such one"
+        elif fault["type"] in EXPECTED:
+            message = f"expected {EXPECTED[fault['type']]}"
         elif fault["type"] == "too_short" and any(f["loc"][:-1] == place for f in error.errors()):
             continue  # only because its entries are at fault
         sentences.append(f"{spelled(place)}: {message}." if place else f"{message}.")
     return " ".join(sentences)
 
 
-def _hint(key: str) -> str:
-    classes = [
-        Model,
-        Recipe,
-        parts.Parameter,
-        *parts.Part.__subclasses__(),
-        *parts.Kinematic.__subclasses__(),
-    ]
-    keys = {key for cls in classes for key in getattr(cls, "model_fields", ())} | {"extends"}
-    if key in Model.model_fields or key == "extends":
+def _hint(place: Place) -> str:
+    """What an unknown key may have meant: first among the keys of its own table."""
+    key, table, top_keys = str(place[-1]), _table_at(place[:-1]), [*Model.model_fields, "extends"]
+    misplaced = key in top_keys or any(key in other.model_fields for other in _tables_under(Model))
+    keys = top_keys if table is Model else table.model_fields
+    if near := get_close_matches(key.lower(), keys, n=1, cutoff=0.8 if misplaced else 0.6):
+        return f" (did you mean {near[0]}?)"
+    if key in top_keys:
         return " here (the model's own keys go above the first [table])"
-    if key in keys:
-        return " here (it belongs in another table)"
-    return "".join(f" (did you mean {near}?)" for near in get_close_matches(key.lower(), keys, n=1))
+    return " here (it belongs in another table)" if misplaced else ""
+
+
+def _table_at(place: Place) -> type[BaseModel]:
+    table: type[BaseModel] = Model
+    steps = iter(place)
+    for step in steps:
+        annotation = table.model_fields[str(step)].annotation
+        table = _tables_under(annotation)[0]
+        if annotation is not table:
+            next(steps, None)  # a position in a list, or a name of the user's
+    return table
+
+
+def _tables_under(annotation: Any) -> list[type[BaseModel]]:
+    """The classes of the tables that a value of this type can hold, the outermost first."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        fields = annotation.model_fields.values()
+        return [annotation, *(table for field in fields for table in _tables_under(field.annotation))]
+    return [table for argument in get_args(annotation) for table in _tables_under(argument)]

@@ -1,7 +1,7 @@
 """Settings that would silently do nothing, given the rest of the model."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from quasarfit.model.parts import KIND_DEFAULTS, Component, Kinematic, Parameter, Part
 
@@ -41,6 +41,16 @@ def idle_settings(model: "Model") -> Iterator[Idle]:
             if isinstance(part, Component) and part.profile != profile:
                 yield from _if_set(part, place, key, f'unless profile = "{profile}"')
     yield from _ratios(model)
+
+
+def idle_removals(preset: dict[str, Any], changes: dict[str, Any]) -> Iterator[Idle]:
+    """A `ratio = false` with a misspelt line would leave the preset's ratio in force."""
+    pairs = [{ratio["line"], ratio["to"]} for ratio in preset.get("ratios", [])]
+    for i, ratio in enumerate(changes.get("ratios") or ()):
+        if isinstance(ratio, dict) and ratio.get("ratio") is False:
+            line, to = str(ratio.get("line")), str(ratio.get("to"))
+            if {line, to} not in pairs:
+                yield Idle(("ratios", i), f"because the preset has no ratio between {line} and {to}")
 
 
 def _is_present(model: "Model", name: str) -> bool:
