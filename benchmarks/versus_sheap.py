@@ -12,7 +12,7 @@ from quasarfit.model.lines import LINES
 from quasarfit.physics.constants import C_KMS, FWHM_PER_SIGMA
 from quasarfit.settings import make_settings
 
-SAMPLES = {  # redshifts like those of the paper's samples, and what it measures in each
+SAMPLES = {  # redshifts like those of the paper's samples, and the lines and continua measured in each
     "sheap-civ": ((2.0, 2.4), ["civ"], [1350]),
     "sheap-mgii": ((0.6, 1.1), ["mgii"], [3000]),
     "sheap-hbeta": ((0.45, 0.8), ["hbeta", "mgii"], [3000, 5100]),
@@ -21,7 +21,7 @@ SAMPLES = {  # redshifts like those of the paper's samples, and what it measures
 REPEATS = 5
 
 
-class Theirs(NamedTuple):
+class SheapFits(NamedTuple):
     spectra: list
     fit: Any  # what drivers/with_sheap.py saves
     seconds: float  # a spectrum
@@ -48,20 +48,21 @@ def as_array(spectra):
 
 
 @cache
-def with_sheap(bench, preset):
+def sheap_fits(bench, preset):
     limits, count = make_settings(preset).model.range, bench.size or 4
     spectra = [shared_pixels(s.dereddened(), limits) for s in sdss(bench, count, [SAMPLES[preset][0]])]
-    source, fitted = (bench.folder() / "spectra.npz" for _ in range(2))
     target = (bench.keep or bench.work) / f"{preset}-{count}.npz"
     if target.exists():
         print(f"sheap's fits and times for {preset} are those of an earlier run.\n")
     else:
+        folder = bench.folder()
+        source, fitted = folder / "spectra.npz", folder / "fitted.npz"
         np.savez(source, spectra=as_array(spectra), z=[s.z for s in spectra], limits=limits)
         usage = measure(bench.need("sheap"), DRIVERS / "with_sheap.py", preset, source, fitted, env=ONE_CORE)
         target.parent.mkdir(parents=True, exist_ok=True)
         np.savez(target, **np.load(fitted), peak_mb=usage.peak_mb)
     fit = dict(np.load(target))
-    return Theirs(spectra, fit, float(fit["seconds"]) / count, float(fit["peak_mb"]))
+    return SheapFits(spectra, fit, float(fit["seconds"]) / count, float(fit["peak_mb"]))
 
 
 def logcosh(spectrum, model):
@@ -101,7 +102,7 @@ def presets(bench):
     """The four sheap-* presets beside sheap. Size: spectra for each (4)."""
     times, losses, differences = [], [], []
     for preset in SAMPLES:
-        theirs = with_sheap(bench, preset)
+        theirs = sheap_fits(bench, preset)
         settings = make_settings(preset, errors="none")
         results, seconds, _ = bench.fit_in_memory(theirs.spectra, settings, REPEATS)
         times.append([preset, seconds, theirs.seconds, *verdict(theirs.seconds / seconds, at_least=30)])
@@ -123,7 +124,7 @@ def presets(bench):
 
 def host(bench):
     """One fixed model with host beside sheap's, once compiled, search included. Size: spectra (4)."""
-    theirs = with_sheap(bench, "sheap-halpha")
+    theirs = sheap_fits(bench, "sheap-halpha")
     rows = [["sheap: its Hα model", theirs.seconds, theirs.peak_mb]]
     for model in ("sheap-halpha", "default"):
         settings = make_settings(model, select="none", errors="none")

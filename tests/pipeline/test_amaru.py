@@ -14,7 +14,7 @@ from quasarfit.model import load_model, preset_text
 from quasarfit.pipeline.frame import first_fit
 from quasarfit.prepare.observation import observe as prepare
 from quasarfit.readers import read
-from quasarfit.select.amaru_models import copies, grown
+from quasarfit.select.amaru_models import fit_choice, model_choice
 from quasarfit.select.wavelet import judged_span, wavelet_test
 from quasarfit.settings import make_settings
 from quasarfit.simulate import Component, Source, observe, sdss_wave
@@ -48,8 +48,8 @@ def bounds(spectrum, two_broad, model="amaru"):
     """The first fit's parameters, and the bounds of the last fit with widths as sigma."""
     model = load_model(model)
     rough = run(first_fit(prepare(spectrum, model), model, spectrum.z))
-    first = run(grown(rough, copies(rough)))
-    last = run(grown(first, copies(first, two_broad=True))) if two_broad else first
+    first = run(fit_choice(rough, model_choice(rough)))
+    last = run(fit_choice(first, model_choice(first, two_broad=True))) if two_broad else first
     pairs = np.stack([last.problem.priors.low, last.problem.priors.high], axis=1)
     found = {
         key: np.exp(pairs[j]) if key[2] == "log_sigma" else pairs[j] for key, j in last.layout.entry.items()

@@ -15,7 +15,7 @@ from quasarfit.pipeline.frame import framed_fit
 from quasarfit.pipeline.search import DEPTH, FIRST_DEPTH, Found, clean, minimise_logcosh
 from quasarfit.prepare.observation import Observation
 from quasarfit.select import amaru_rules as rules
-from quasarfit.select.amaru_models import copies, grown, model_number
+from quasarfit.select.amaru_models import fit_choice, model_choice, model_number
 from quasarfit.select.grow import Record
 from quasarfit.select.outliers import sharp_spikes
 from quasarfit.select.wavelet import PAPER_REGIONS, WaveletTest, judged_span, wavelet_test
@@ -30,16 +30,16 @@ def wavelet_fit(observation: Observation, settings: Settings, record: Record) ->
     rough, _ = yield from clean(rough, spikes, FIRST_DEPTH, final=False)
     rough, troughs = yield from clean(rough, spikes, DEPTH, final=False)
     rough = rough.on(_unclipped(rough.target.observation, spikes))
-    first = yield from _finished(grown(rough, copies(rough)))
+    first = yield from _under_own_loss(fit_choice(rough, model_choice(rough)))
 
     judge = Judge(first.target.observation, settings.fc or model.fc, model.regions)
     test, shapes = judge.test(first), _shapes(first)
     advice = rules.recommend(test, **shapes, broad_regions=_broad_regions(first))
-    choice = copies(first, advice.two_broad, advice.wind)
+    choice = model_choice(first, advice.two_broad, advice.wind)
     final, score, restart = first, None, None
     if choice != first.choice:
         restart = rules.narrow_restart_kms(test, judge.wave, judge.flux, judge.curve(first), judge.good)
-        second = yield from _finished(grown(first, choice, restart))
+        second = yield from _under_own_loss(fit_choice(first, choice, restart))
         score = judge.score(first, second, test)
         final = second if score.accepted else first
 
@@ -54,7 +54,7 @@ def wavelet_fit(observation: Observation, settings: Settings, record: Record) ->
         "narrow_restart_kms": restart,
         "score": score.as_dict() if score else None,
         "final_model": model_number(first, final.choice),
-        "comments": [*_missing(advice, model_number(first, choice)), *rules.comments(final_test)],
+        "comments": [*_unmet_advice(advice, model_number(first, choice)), *rules.comments(final_test)],
     }
     return Found(final, record, troughs, first, details)
 
@@ -67,7 +67,7 @@ def _unclipped(observation: Observation, spikes: np.ndarray) -> Observation:
     return observation.marked(clipped, Pixel.CLIPPED)
 
 
-def _finished(job: Job[Fit]) -> Job[Fit]:
+def _under_own_loss(job: Job[Fit]) -> Job[Fit]:
     fit = yield from job
     return (yield from minimise_logcosh(fit)) if fit.layout.model.loss == "logcosh" else fit
 
@@ -135,7 +135,7 @@ def _broad_regions(fit: Fit) -> list[str]:
     return [*rules.BROAD_REGIONS, *(name for name in fit.layout.model.regions if name.lower() in others)]
 
 
-def _missing(advice: rules.Recommendation, possible: int) -> list[str]:
-    if advice.model == possible:
+def _unmet_advice(advice: rules.Recommendation, possible_model: int) -> list[str]:
+    if advice.model == possible_model:
         return []
     return [f"{advice.name} is recommended, but the model has no component with a max_count for all of it."]

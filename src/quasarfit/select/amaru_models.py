@@ -9,15 +9,15 @@ from quasarfit.engine.problem import Job, Problem
 from quasarfit.model import Component
 
 HIGH_Z = 1.0
-# In chi-square. The stars' h3 and h4 are hardly constrained, and would creep on for many steps below these.
-ROUGH_TOLERANCE, TOLERANCE = 1.0, 1.0
+# In chi-square. The stars' h3 and h4 are hardly constrained, and would creep on for many steps below this.
+TOLERANCE = 1.0
 MAX_STEPS = 80  # two sets with free fluxes and moments lie in a long valley
 # Equal copies have equal derivatives and cannot part, so they start this far below and above the old width.
 NARROWEST, WIDEST = log(0.7), log(1.7)
 
 
-def copies(fit: Fit, two_broad: bool = False, wind: bool = False) -> dict[str, int]:
-    """The choice for one of the four models. A component with no max_count keeps its count in all."""
+def model_choice(fit: Fit, two_broad: bool = False, wind: bool = False) -> dict[str, int]:
+    """Each component's copies in one of the four models. One with no max_count keeps its count in all."""
     wanted = {"narrow": 1, "broad": 1 + two_broad, "wind": int(two_broad), "outflow": int(wind)}
     parts = {name: fit.layout.model.components[name] for name in fit.layout.coverage.lines_of}
     return fit.choice | {
@@ -32,7 +32,7 @@ def model_number(first: Fit, choice: Choice) -> int:
     return 1 + any(part.is_broad for part in added) + 2 * any(part.kind == "outflow" for part in added)
 
 
-def grown(fit: Fit, choice: Choice, narrow_kms: float | None = None) -> Job[Fit]:
+def fit_choice(fit: Fit, choice: Choice, narrow_kms: float | None = None) -> Job[Fit]:
     """A fit of `choice` that starts from `fit`: on coarse bins if it has changed, then on the final ones.
 
     narrow_kms: where the narrow lines start instead.
@@ -43,28 +43,27 @@ def grown(fit: Fit, choice: Choice, narrow_kms: float | None = None) -> Job[Fit]
     start = _start(fit, layout, narrow_kms)
     layout = layout if free == layout.free else replace(layout, free=free)
     if layout is not fit.layout:
-        start = yield from _rough(Target.of(observation, scope, final=False), layout, start)
+        start = yield from _coarse_start(Target.of(observation, scope, final=False), layout, start)
     fine = Target.of(observation, scope, final=True)
     return (yield from fine.solve(layout, fine.problem(layout, start, TOLERANCE, MAX_STEPS)))
 
 
-def _rough(target: Target, layout: Layout, start: Start) -> Job[Start]:
+def _coarse_start(target: Target, layout: Layout, start: Start) -> Job[Start]:
     """A wind that gets no flux where it starts has no derivative to move by, so it gets a second start."""
-    fit = yield from target.solve(
-        layout, _with_stars_held(target.problem(layout, start, ROUGH_TOLERANCE, MAX_STEPS), layout)
-    )
+    problem = target.problem(layout, start, TOLERANCE, MAX_STEPS)
+    fit = yield from target.solve(layout, _with_stars_held(problem, layout))
     parts = {
         name: layout.model.components[name] for name in layout.slots_of if name in layout.coverage.lines_of
     }
-    dark = [
+    fluxless = [
         n for n, part in parts.items() if part.kind == "outflow" and not fit.raw[layout.slots_of[n]].any()
     ]
-    if not dark:
+    if not fluxless:
         return fit.start
     theta = fit.solution.theta.copy()
     for j, free in enumerate(layout.free):
         name = free.key[0]
-        if name in dark:
+        if name in fluxless:
             theta[j] = (free.start + free.low) / 2  # bluer and narrower
         elif name in parts and parts[name].kind == "narrow":
             theta[j] = free.start  # it may have taken the wind's place

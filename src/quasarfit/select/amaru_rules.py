@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from quasarfit.model.lines import LINES
 from quasarfit.physics.constants import C_KMS
 from quasarfit.select.wavelet import WaveletTest
 
@@ -20,7 +21,6 @@ EQ7_LIMIT = 2.5
 # 300 km/s is also the narrow lines' upper bound, so a fit that has stopped on it, to rounding, must count.
 WIDE_NARROW_SIGMA_KMS = 299.9
 
-OIII_WAVE = 5008.24
 PEAK_SEARCH_KMS = 900.0  # the [O III] region's half-width, which keeps the 4960 line out of the search
 PEAK_OFFSET_KMS = 100.0
 
@@ -122,7 +122,7 @@ def narrow_restart_kms(
     That is when [O III] shows a deviation and the first model peaks over 100 km/s away; otherwise None.
     The velocity is in the frame of `wave_rest`, and may lie outside the narrow lines' bounds.
     """
-    velocity = C_KMS * np.log(wave_rest / OIII_WAVE)
+    velocity = C_KMS * np.log(wave_rest / LINES["oiii5007"].wave)
     near = good & (np.abs(velocity) < PEAK_SEARCH_KMS)
     if not (test.count("OIII") and near.any()):
         return None

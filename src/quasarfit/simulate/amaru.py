@@ -72,7 +72,7 @@ def _with_lines(source: Source, anchor: str, luminosity: float, **fluxes: float)
     return replace(source, ew=ew, iron_optical_ew=iron_ew, iron_uv_ew=ew["mgii_broad"], iron_fwhm_kms=fwhm)
 
 
-def _with_second(source: Source, fwhm_kms: float) -> Source:
+def _with_second_broad(source: Source, fwhm_kms: float) -> Source:
     ew = {name: value * (1 + _SECOND_SHARE * (name in BROAD)) for name, value in source.ew.items()}
     return replace(source, broad=(*source.broad, Component(fwhm_kms, weight=_SECOND_SHARE)), ew=ew)
 
@@ -108,17 +108,19 @@ class Paper(Sample):
     size: ClassVar[int] = 45
 
     def draw(self, index: int, rng: Generator) -> Mock:
-        level, case = divmod(index, 9)
+        noise_level, case = divmod(index, 9)
         if case == 8:
             source = _high_redshift()
         else:
             halpha = 5.25e42 * 10**1.157  # Greene & Ho 2005
             source = _with_lines(_low_redshift(0.5, 5000.0), "halpha_broad", halpha)
-            source = _with_second(source, 10_000.0) if case >= 4 else source
+            source = _with_second_broad(source, 10_000.0) if case >= 4 else source
             source = _with_wind(source, 1000.0, WIND_SHARES[case % 4 - 1]) if case % 4 else source
         source = replace(source, position=sky_position(rng))
-        mock = observe(source, (_EXACT_SNR, *SNRS)[level], rng, wave=sdss_wave(*BOSS_RANGE), noise=level > 0)
-        mock.truth["noise_free"] = level == 0
+        mock = observe(
+            source, (_EXACT_SNR, *SNRS)[noise_level], rng, wave=sdss_wave(*BOSS_RANGE), noise=noise_level > 0
+        )
+        mock.truth["noise_free"] = noise_level == 0
         return _labelled(mock, source)
 
 
@@ -135,7 +137,7 @@ class Selection(Sample):
         oiii = rng.uniform(0.2, 0.6) * _FLUXES["hbeta_broad"]
         source = _with_lines(replace(source, position=sky_position(rng)), "hbeta_broad", hbeta, oiii5007=oiii)
         if rng.random() < 0.5:
-            source = _with_second(source, rng.uniform(9000, 11_000))
+            source = _with_second_broad(source, rng.uniform(9000, 11_000))
         if rng.random() < 0.5:
             source = _with_wind(source, rng.uniform(900, 1100), float(rng.choice(WIND_SHARES)))
         mock = observe(source, self.snrs[index % len(self.snrs)], rng, wave=sdss_wave(*self.wave_range))

@@ -53,9 +53,8 @@ def _iron(source: Source) -> Array:
     ):
         if ew:
             table = load_table(f"iron_{name}")
-            flux = np.interp(_GRID, table["wave"], table["flux"], left=0, right=0) * _multiplet_factors(
-                source
-            )
+            flux = np.interp(_GRID, table["wave"], table["flux"], left=0, right=0)
+            flux *= _multiplet_factors(source)
             extra = np.sqrt(max(source.iron_fwhm_kms**2 - table["fwhm_kms"] ** 2, (2 * _STEP_KMS) ** 2))
             flux = _broadened(flux, (Component(extra, source.iron_shift_kms),))
             band = slice(*np.searchsorted(_GRID, (low, high)))
