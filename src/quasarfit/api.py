@@ -100,7 +100,7 @@ def run(
     if plots and finished is not None:
         from quasarfit.report.figure import plot_run
 
-        plot_run(finished, workers=1)  # more would run a script without a `__main__` guard again
+        plot_run(finished, workers)
     return open(out)
 
 

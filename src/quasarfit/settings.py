@@ -47,6 +47,7 @@ def make_settings(
             f"--select wavelet has nothing to choose in the model {settings.model.name}: give a broad or an "
             "outflow component a max_count, or use --model amaru."
         )
-    if settings.model.files or settings.model.host.library != "mastar":
-        families(settings.model)  # a file that cannot be used stops the run here, not once for each spectrum
+    host = settings.model.host
+    if settings.model.files or host.library != "mastar" or host.min_age_gyr > 1:
+        families(settings.model)  # unusable templates stop the run here, not once for each spectrum
     return settings

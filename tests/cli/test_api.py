@@ -69,6 +69,10 @@ def test_an_array_of_spectra_gives_a_table_with_a_row_for_a_bad_one():
     results = qf.fit(cube, z=[0.1, 0.2, 0.3])
     assert results["status"].tolist() == ["ok", "failed", "ok"] and results["id"].tolist() == ["0", "1", "2"]
     assert results[-1]["z"] == 0.3 and len(results[1:]) == 2 and np.isnan(results[1]["log_mbh"])
+    assert [result["id"] for result in results[results["status"] == "ok"]] == [
+        results[0]["id"],
+        results[2]["id"],
+    ]
     assert results.table["hbeta_broad_fwhm"].unit == "km/s"
     assert len(qf.fit(WAVE, cube[:, 1], cube[:, 2], z=0.1)) == 3
     with pytest.raises(qf.QuasarfitError, match="3 spectra, but 2 values of z"):

@@ -38,7 +38,8 @@ def _id_of(name: str, run: "Run") -> str:
         return str(ids[0])
     examples = ", ".join((ids or columns["id"].tolist())[:3])
     problem = f"{name} holds {len(ids)} spectra" if ids else f"{run.path} has no object {name!r}"
-    raise RunError(f"{problem}. Give an id from the catalogue, such as {examples}.")
+    advice = f" Give an id from the catalogue, such as {examples}." if examples else ""
+    raise RunError(f"{problem}.{advice}")
 
 
 def report(arguments: Namespace) -> None:

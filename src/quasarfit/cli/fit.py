@@ -16,7 +16,6 @@ from quasarfit.readers.meta import load_meta
 from quasarfit.runs import Run, cluster, folder
 from quasarfit.runs.execute import Job, Outcome, execute
 from quasarfit.runs.parts import Part
-from quasarfit.runs.pools import default_workers
 from quasarfit.runs.resources import Resources
 from quasarfit.runs.tally import Tally
 from quasarfit.settings import Settings, make_settings
@@ -46,7 +45,7 @@ def fit(arguments: Namespace) -> int:
     if arguments.plots and outcome.run is not None:
         from quasarfit.report.figure import plot_run
 
-        plot_run(outcome.run, arguments.workers or default_workers(len(outcome.run)))
+        plot_run(outcome.run, arguments.workers)
     if all_failed or not arguments.quiet:
         _summarise(job, outcome, time.monotonic() - started)
         if arguments.plots:

@@ -6,6 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
+import numpy as np
+from numpy.typing import NDArray
+
 from quasarfit.catalog.rows import Layout, distinct_id
 from quasarfit.catalog.table import astropy_table
 from quasarfit.readers import ReadFailure
@@ -33,13 +36,16 @@ class Results(Sequence[Result]):
     @overload
     def __getitem__(self, key: int) -> Result: ...
     @overload
-    def __getitem__(self, key: slice) -> "Results": ...
+    def __getitem__(self, key: "slice | NDArray[Any]") -> "Results": ...
     @overload
     def __getitem__(self, key: str) -> Any: ...
-    def __getitem__(self, key: int | slice | str) -> Any:
+    def __getitem__(self, key: "int | slice | str | NDArray[Any]") -> Any:
+        """A result by its position, a column by its name, or the results of a slice, mask or index array."""
         if isinstance(key, str):
             return self.table[key]
-        return Results(self._results[key], self.columns) if isinstance(key, slice) else self._results[key]
+        if isinstance(key, int | np.integer):
+            return self._results[key]
+        return Results([self._results[i] for i in np.arange(len(self))[key]], self.columns)
 
     def __repr__(self) -> str:
         n_failed = sum(result["status"] != "ok" for result in self)
