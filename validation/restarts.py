@@ -5,6 +5,7 @@ import numpy as np
 from quasarfit.engine.executor import run
 from quasarfit.errors import FitError
 from quasarfit.pipeline.search import find_fit
+from quasarfit.prepare.observation import observe
 from quasarfit.settings import make_settings
 from validation.tables import sdss, share, show
 
@@ -27,7 +28,7 @@ def main(count=20, seed=105, every=1):
     rng, settings, gains = np.random.default_rng(seed), make_settings(), []
     for spectrum in sdss("agn")[::every]:
         try:
-            fit = run(find_fit(spectrum, settings)).fit
+            fit = run(find_fit(observe(spectrum, settings.model), settings)).fit
         except FitError:
             continue
         observation = fit.target.observation

@@ -50,7 +50,7 @@ class Target:
 
     @classmethod
     def of(
-        cls, observation: Observation, scope: Scope, final: bool, reweighting: Array | None = None
+        cls, observation: Observation, scope: Scope, final: bool, reweighting: "Array | float" = 1.0
     ) -> "Target":
         size = BIN_COUNTS[scope.coverage.has_sharp_features][final]
         density = scope.density ** (0.7 if size > 1000 else 1)
@@ -124,8 +124,8 @@ class Fit:
         return Start(parameters, {key: raw[i] for key, i in self.layout.slot.items()})
 
     @cached_property
-    def excess(self) -> Array:
-        """For each bin, the variance of the residuals around it over that of the noise; at least 1.
+    def scatter(self) -> Array:
+        """For each bin, the variance of the residuals around it over that which the weights assume.
 
         Residuals are first summed in blocks of a line's width, where a model's faults and correlated noise
         show far more than in single pixels.
@@ -137,7 +137,20 @@ class Fit:
         total, count = window_sum(
             x[starts], np.stack([sums**2 / norms, np.ones(len(starts))]), EXCESS_REACH_KMS
         )
-        return np.interp(bins.x, x[starts], np.maximum(1, total / count))
+        return np.interp(bins.x, x[starts], total / count)
+
+    @cached_property
+    def excess(self) -> Array:
+        """`scatter`, but at least 1."""
+        return np.maximum(1, self.scatter)
+
+    @cached_property
+    def noise(self) -> Array:
+        """The variance of each weighted bin, for errors: the error floor counts only as far as it shows."""
+        observation = self.target.observation
+        used = observation.used
+        share = observation.noise_scale**2 / (observation.stated_ivar * observation.variance)[used]
+        return np.maximum(np.interp(self.target.bins.x, observation.x[used], share), self.scatter).clip(0.2)
 
     def kinematics(self, slot: int) -> tuple[float, float]:
         """Velocity and sigma of a line's raw column."""

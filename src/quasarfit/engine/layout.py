@@ -9,25 +9,32 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from quasarfit.engine.problem import AGN_PARAMETERS, HOST_PARAMETERS, Wiring
+from quasarfit.engine.problem import AGN_PARAMETERS, CONTINUUM_PARAMETERS, HOST_PARAMETERS, Wiring
 from quasarfit.engine.profiles import PARAMETERS, Shapes
 from quasarfit.engine.scope import IRON_SLOTS, MIX_SLOPES, Coverage, line_positions
 from quasarfit.model import Component, Host, Model, Parameter
+from quasarfit.model.lines import MAIN_LINES
 from quasarfit.model.parts import Kinematic, between
 from quasarfit.model.templates import Family
 from quasarfit.physics.constants import C_KMS, FWHM_PER_SIGMA
 from quasarfit.physics.velocity import to_x
 
-Key = tuple[
-    str, int, str
-]  # (part, copy, parameter) of theta; (component, copy, line) or (family, i, "") of an amplitude
-Choice = Mapping[
-    str, int
-]  # copies of each component; 0 or 1 for each family's part, "continuum" and "curvature"
+# (part, copy, parameter) of theta; (component, copy, line) or (family, i, "") of an amplitude.
+Key = tuple[str, int, str]
+# Copies of each component; 0 or 1 for each family's part, "continuum", "curvature" and REFINED.
+Choice = Mapping[str, int]
+REFINED = "refined shapes"
 
 # (line components, nonlinear parameters) for which code is compiled; a fit takes the first that holds it.
 SIZES = ((44, 32), (68, 36), (88, 48), (128, 64), (256, 128), (400, 400), (400, 2048))
 SHAPE_KEYS = {"gauss_hermite": ("h3", "h4"), "voigt": ("lorentz",)}
+# Real lines have longer wings than the few Gaussians that the data can justify. These are the shapes that
+# refinement allows a main line of one Gaussian; the same under a narrow line, whose flux a free peak would
+# take; a main line of several; and (all together) the other broad lines.
+LONE_SHAPE = {"h3": between(0, -0.15, 0.15, 0.04), "h4": between(0.07, -0.02, 0.2, 0.045)}
+OVERLAID_SHAPE = {"h4": between(0.035, -0.02, 0.2, 0.025)}
+SEVERAL_SHAPE = {"h4": between(0.015, -0.02, 0.2, 0.03)}
+MINOR_SHAPE = {"h4": between(0.05, -0.02, 0.2, 0.05)}
 
 
 class Free(NamedTuple):
@@ -84,6 +91,12 @@ class Layout:
         key = self.keys[slot]
         assert key is not None
         return key
+
+    def profile_kind(self, slot: int) -> str:
+        """That of the line's component, unless refinement has changed it."""
+        kind, row = self.model.components[self.key(slot)[0]].profile, self.row(slot)
+        h4 = self.wiring.index[len(CONTINUUM_PARAMETERS) + len(PARAMETERS) * row + PARAMETERS.index("h4")]
+        return "gauss_hermite" if h4 < self.size else kind
 
     def row(self, slot: int) -> int:
         """A line's row among the physical parameters, which follow those of the families."""
@@ -152,6 +165,7 @@ class _Router:
     def __init__(self, model: Model, choice: Choice) -> None:
         self.model, self.choice, self.parameters = model, choice, _parameters(model)
         self.free: dict[Key, tuple[int, Free]] = {}
+        self.first_minor = ""
 
     def route(self, name: str, copy: int, key: str) -> tuple[int, float]:
         """(entry of theta or -1, offset)."""
@@ -160,6 +174,8 @@ class _Router:
         if target and self.choice.get(target):
             return self.route(target, min(copy, self.choice[target] - 1), key)
         value = self.parameters[name, key]
+        if self.choice.get(REFINED) and (shape := self._refinement(name))[1].get(key):
+            name, copy, value = shape[0], 0, shape[1][key]
         if (
             value.fixed
             or not self.choice.get(name)
@@ -168,6 +184,22 @@ class _Router:
             return -1, value.start
         free = Free((name, copy, key), value.start, value.min, value.max, value.prior)
         return self.free.setdefault(free.key, (len(self.free), free))[0], 0.0
+
+    def _refinement(self, name: str) -> tuple[str, dict[str, Parameter]]:
+        """The component whose entries of theta hold the shape of this one, and that shape."""
+        part = self.model.components.get(name)
+        if not (part and part.is_broad and part.profile == "gaussian"):
+            return name, {}
+        if set(part.lines).isdisjoint(MAIN_LINES):
+            self.first_minor = self.first_minor or name
+            return self.first_minor, MINOR_SHAPE
+        leader = part.follows if part.follows and self.choice.get(part.follows) == self.choice[name] else name
+        if self.choice[name] > 1:
+            return leader, SEVERAL_SHAPE
+        overlaid = any(
+            part.lines[0] in one.lines for one in self.model.components.values() if not one.is_broad
+        )
+        return leader, OVERLAID_SHAPE if overlaid else LONE_SHAPE
 
 
 def _family_keys(family: Family, coverage: Coverage, choice: Choice) -> list[Key | None]:
@@ -222,7 +254,7 @@ def _layout(coverage: Coverage, items: tuple[tuple[str, int], ...]) -> Layout:
     profiles = {part.profile for part in model.components.values()}
     host = "host" in coverage.family_names
     shapes = Shapes(
-        "gauss_hermite" in profiles,
+        "gauss_hermite" in profiles or bool(choice.get(REFINED)),
         bool(profiles & {"voigt", "lorentzian"}),
         host,
         host and model.host.hermite > 0,

@@ -14,8 +14,8 @@ from quasarfit.engine.problem import Priors
 from quasarfit.engine.scope import Scope
 from quasarfit.model.lines import MAIN_LINES
 from quasarfit.model.templates import IRON_SPLIT
-from quasarfit.physics.balmer import balmer_continuum
-from quasarfit.physics.constants import C_KMS
+from quasarfit.physics.balmer import BALMER_EDGE, balmer_continuum
+from quasarfit.physics.constants import C_KMS, FWHM_PER_SIGMA
 from quasarfit.spectrum import Array
 
 Row = tuple[dict[int, float], float]  # sum of coefficient x raw amplitude = 0 ± sigma
@@ -100,7 +100,7 @@ def _balmer_rows(layout: Layout, scope: Scope, theta: Array, raw: list[float]) -
 
 @lru_cache(maxsize=8)
 def _balmer_at_3000(temperature: float, tau: float) -> float:
-    return float(balmer_continuum(3000.0, temperature, tau)) * 3000 / 3647
+    return float(balmer_continuum(3000.0, temperature, tau)) * 3000 / BALMER_EDGE
 
 
 def _host_rows(layout: Layout, raw: list[float]) -> Iterator[Row]:
@@ -227,4 +227,4 @@ def make_priors(layout: Layout, scope: Scope, theta: Array, amplitudes: Array, n
 def _sigma(layout: Layout, theta: Array, key: Key) -> float:
     if key in layout.entry:
         return hypot(exp(theta[layout.entry[key]]), 60)
-    return hypot(layout.model.kinematics[key[0]].fwhm.start / 2.355, 60)
+    return hypot(layout.model.kinematics[key[0]].fwhm.start / FWHM_PER_SIGMA, 60)

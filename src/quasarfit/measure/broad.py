@@ -20,6 +20,7 @@ OIII_BEGINS_KMS = 4500.0  # to the red of Hβ
 NARROW_FWHM = 1400.0  # narrow lines reach this
 OUTFLOW_FWHM = 1000.0  # below this, a line no stronger than its narrow part is more likely an outflow
 TYPE2_FWHM = 2200.0  # and in the UV, with their doublets unresolved, this
+MAX_WIDTH_RATIO = 3.0  # between two broad lines of one object
 MIN_OVER_SPIKE = 0.08  # the height of a broad line under a narrow one
 
 # Hydrogen lines this wide, and this strong beside the forbidden lines, come from the broad-line region.
@@ -94,8 +95,9 @@ def is_significant(fit: Fit, covariance: Covariance, slots: list[int]) -> bool:
     return bool(flux > MAIN_SIGMAS * error or covariance.significance(slots) > MAIN_SIGMAS)
 
 
-def is_narrow_emission(fit: Fit, findings: Findings, line: str, fwhm: float) -> bool:
+def is_narrow_emission(fit: Fit, findings: Findings, line: str, widths: dict[str, float]) -> bool:
     """Whether the narrow-line region explains it. `findings` holds the main lines to its red."""
+    fwhm = widths[line]
     if line in findings.joined:
         return False
     slots = findings.slots(fit.layout, (line, True))
@@ -105,7 +107,7 @@ def is_narrow_emission(fit: Fit, findings: Findings, line: str, fwhm: float) -> 
     if line == "halpha":
         return bool(flux < MIN_OVER_OIII[line] * oiii and flux < 0.8 * narrow)
     if findings.main:
-        return False
+        return fwhm < min(NARROW_FWHM, widths[findings.main[0]] / MAX_WIDTH_RATIO)
     if line == "hbeta":
         # Broad Hα is some three times stronger, so it cannot be missing where Hβ is seen.
         orphan = findings.upper_limits.get("halpha", np.inf) < 1.5 * flux + narrow

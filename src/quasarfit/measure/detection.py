@@ -61,6 +61,7 @@ def _examine_main(fit: Fit, covariance: Covariance, findings: Findings, fitted: 
     model, observation = fit.layout.model, fit.target.observation
     slots = {line: findings.slots(fit.layout, (line, True)) for line in fitted}
     shapes = measure_shapes(Variations.of(fit), slots)
+    widths = {line: float(shape["fwhm"][0]) for line, shape in shapes.items()}
     modelled = {
         line for name, part in model.components.items() if part.is_broad for line in model.lines_of(name)
     }
@@ -70,9 +71,9 @@ def _examine_main(fit: Fit, covariance: Covariance, findings: Findings, fitted: 
         if line not in modelled or not low - EDGE_KMS < centre < high + EDGE_KMS:
             continue
         real = line in fitted and broad.is_significant(fit, covariance, slots[line])
-        real = real and not broad.is_narrow_emission(fit, findings, line, shapes[line]["fwhm"][0])
+        real = real and not broad.is_narrow_emission(fit, findings, line, widths)
         if real:
-            centre, fwhm = centre + shapes[line]["shift"][0], shapes[line]["fwhm"][0]
+            centre, fwhm = centre + shapes[line]["shift"][0], widths[line]
         core = (centre - 0.8 * fwhm, centre + 0.8 * fwhm)
         findings.covered[line] = float(observation.covered(*core))
         missing = observation.covered(*core, clipped=True) < MIN_COVERED or not low < centre < high
@@ -86,8 +87,8 @@ def _examine_main(fit: Fit, covariance: Covariance, findings: Findings, fitted: 
                 findings.flags.add(f"{line}_at_bound")
         else:
             findings.flags.add(f"{line}_not_detected")
-            widths = [shapes[other]["fwhm"][0] for other in findings.main]
-            findings.upper_limits[line] = _upper_limit(fit, covariance, line, widths[0] if widths else fwhm)
+            assumed = widths[findings.main[0]] if findings.main else fwhm
+            findings.upper_limits[line] = _upper_limit(fit, covariance, line, assumed)
 
 
 def _upper_limit(fit: Fit, covariance: Covariance, line: str, fwhm: float) -> float:

@@ -13,47 +13,10 @@ MAIN_LINES = ("halpha", "hbeta", "mgii", "civ")  # those that give a mass
 
 # Lines fitted for their neighbours' sake. The catalogue gives only their strengths: they share their
 # kinematics with stronger lines, and a FITS table has room for only so many columns.
-FAINT_LINES = (
-    frozenset(
-        (
-            "siii1263",
-            "cii1335",
-            "oiv1402",
-            "niv1486",
-            "niv1718",
-            "niii1750",
-            "siii1817",
-            "feiii2080",
-            "alii2670",
-        )
-    )
-    | frozenset(
-        (
-            "hei3188",
-            "nev3346",
-            "hei3889",
-            "neiii3967",
-            "sii4069",
-            "hei4471",
-            "ni5199",
-            "oi6364",
-            "nii6548",
-            "hei7065",
-        )
-    )
-    | frozenset(
-        (
-            "oii7330",
-            "siii9069",
-            "paepsilon",
-            "oi11287",
-            "oiii4959",
-            "oii3726",
-            "sii6731",
-            "fevii3759",
-            "fevii5721",
-        )
-    )
+FAINT_LINES = frozenset(
+    """siii1263 cii1335 oiv1402 niv1486 niv1718 niii1750 siii1817 feiii2080 alii2670 hei3188 nev3346 oii3726
+    fevii3759 hei3889 neiii3967 sii4069 hei4471 oiii4959 ni5199 fevii5721 oi6364 nii6548 sii6731 hei7065
+    oii7330 fexi7892 siii9069 paepsilon oi11287""".split()  # noqa: SIM905
 )
 
 LINES: dict[str, Line] = {
@@ -127,6 +90,7 @@ LINES: dict[str, Line] = {
     "oii7330": Line("[O II]", 7332.21, True),
     "oi7774": Line("O I", 7776.31),
     "hei7816": Line("He I", 7818.29),
+    "fexi7892": Line("[Fe XI]", 7894.0, True),
     "oi8446": Line("O I", 8448.68),
     "siii9069": Line("[S III]", 9071.1, True),
     "siii9531": Line("[S III]", 9533.2, True),

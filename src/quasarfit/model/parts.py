@@ -213,6 +213,7 @@ class Iron(Kinematic):
     uv: Literal["vw01", "none"] = "vw01"
     optical: Literal["bg92", "park22", "veron04", "atomic", "none"] = "bg92"
     flexibility: float = Field(default=0.0, ge=0, le=2)
+    mismatch: float = Field(default=0.0, ge=0, le=1)
 
     @model_validator(mode="after")
     def _has_a_template(self) -> Self:

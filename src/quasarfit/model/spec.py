@@ -48,6 +48,7 @@ class Model(Part):
     clip: bool = True
     troughs: bool = True
     refine_redshift: bool = True
+    refine_shapes: bool = False
     error_floor: float = Field(default=0.0, ge=0, le=0.5)
     fc: PositiveFloat = 1.75
     regions: dict[str, tuple[Wavelength, Wavelength]] = Field(default={}, max_length=MAX_ENTRIES)

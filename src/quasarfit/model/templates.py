@@ -13,13 +13,12 @@ from quasarfit.errors import ModelError
 from quasarfit.model import banks, stars
 from quasarfit.model.parts import Balmer, Host, Iron
 from quasarfit.model.spec import Model
-from quasarfit.physics.balmer import balmer_continuum
+from quasarfit.physics.balmer import BALMER_EDGE, balmer_continuum
 from quasarfit.physics.constants import FWHM_PER_SIGMA
 from quasarfit.physics.tables import load_table
 from quasarfit.physics.velocity import to_wave, to_x
 
 IRON_SPLIT = 3500.0  # the UV template ends, and the optical ones begin
-BALMER_EDGE = 3647.0
 BROAD_SIGMA_MAX = 11_000.0
 HOST_STEP_KMS = 40.0
 LINE_SIGMA = 100.0  # templates built from line lists start at this width
@@ -123,7 +122,7 @@ def _host(host: Host, digests: str) -> Family:
         # Resampling blurs by the library's cells and by ours, and interpolating in a fit by ours again.
         cell = np.interp(4600, library.wave[1:], np.diff(to_x(library.wave)))
         native = np.sqrt(library.sigma_kms**2 + cell**2 / 12 + HOST_STEP_KMS**2 / 4)
-        bank = banks.make_bank(x, spectra[chosen].T, native, 1.2 * host.fwhm.max / 2.35 + 300)
+        bank = banks.make_bank(x, spectra[chosen].T, native, 1.2 * host.fwhm.max / FWHM_PER_SIGMA + 300)
         ages, metals = library.age_gyr[usable][chosen], library.metallicity[usable][chosen]
         return bank._asdict() | {"age_gyr": ages, "metallicity": metals, "span": wave[[0, -1]]}
 

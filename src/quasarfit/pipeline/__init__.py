@@ -9,18 +9,14 @@ from quasarfit.pipeline.row import column_sets, identity, make_result
 from quasarfit.pipeline.search import find_fit
 from quasarfit.prepare.observation import observe
 from quasarfit.result import Result, failed_result
-from quasarfit.select.grow import Record
 from quasarfit.settings import Settings
 from quasarfit.spectrum import Spectrum
 
 
 def fit_job(spectrum: Spectrum, settings: Settings) -> Job[Result]:
     try:
-        if settings.selection == "wavelet":
-            observation = observe(spectrum, settings.model, settings.dust_law)
-            found = yield from wavelet_fit(observation, settings, Record())
-        else:
-            found = yield from find_fit(spectrum, settings)
+        search = wavelet_fit if settings.selection == "wavelet" else find_fit
+        found = yield from search(observe(spectrum, settings.model, settings.dust_law), settings)
         return (yield from make_result(spectrum, settings, found))
     except QuasarfitError as error:
         failed = failed_result(str(error))

@@ -11,24 +11,20 @@ from quasarfit.engine.problem import Job
 from quasarfit.engine.profiles import PARAMETERS
 from quasarfit.model.lines import MAIN_LINES
 from quasarfit.physics.velocity import to_wave
-from quasarfit.pipeline.frame import framed_fit
-from quasarfit.pipeline.search import DEPTH, FIRST_DEPTH, Found, clean, minimise_logcosh
+from quasarfit.pipeline.search import DEPTH, Found, clean, minimise_logcosh, rough_fit
 from quasarfit.prepare.observation import Observation
 from quasarfit.select import amaru_rules as rules
 from quasarfit.select.amaru_models import fit_choice, model_choice, model_number
 from quasarfit.select.grow import Record
-from quasarfit.select.outliers import sharp_spikes
 from quasarfit.select.wavelet import PAPER_REGIONS, WaveletTest, judged_span, wavelet_test
 from quasarfit.settings import Settings
 from quasarfit.spectrum import Array, Pixel
 
 
-def wavelet_fit(observation: Observation, settings: Settings, record: Record) -> Job[Found]:
-    model = settings.model
-    spikes = sharp_spikes(observation) if model.clip else np.zeros(len(observation.x), bool)
-    rough = yield from framed_fit(observation.marked(spikes, Pixel.CLIPPED), model, record)
-    rough, _ = yield from clean(rough, spikes, FIRST_DEPTH, final=False)
-    rough, troughs = yield from clean(rough, spikes, DEPTH, final=False)
+def wavelet_fit(observation: Observation, settings: Settings) -> Job[Found]:
+    model, record = settings.model, Record()
+    rough, spikes = yield from rough_fit(observation, model, record)
+    rough, troughs = yield from clean(rough, spikes, DEPTH)
     rough = rough.on(_unclipped(rough.target.observation, spikes))
     first = yield from _under_own_loss(fit_choice(rough, model_choice(rough)))
 

@@ -40,7 +40,7 @@ def component_values(variations: Variations, findings: Findings) -> Values:
                 f"{name}.{copy}:shift": q[:, 0],
                 f"{name}.{copy}:fwhm": FWHM_PER_SIGMA * np.exp(q[:, 1]),
             }
-            for key in SHAPE_KEYS.get(fit.layout.model.components[name].profile, ()):
+            for key in SHAPE_KEYS.get(fit.layout.profile_kind(i), ()):
                 values[f"{name}.{copy}:{key}"] = q[:, PARAMETERS.index(key)]
     return values
 
@@ -81,9 +81,9 @@ def _parameters(
             "line": line,
             "component": f"{name} {copy + 1}",
             "kind": part.kind,
-            "profile": part.profile,
+            "profile": fit.layout.profile_kind(i),
         }
-        for key in ("flux", "fwhm", "shift", *SHAPE_KEYS.get(part.profile, ())):
+        for key in ("flux", "fwhm", "shift", *SHAPE_KEYS.get(row["profile"], ())):
             source = f"{name}.{copy}:{key}" if key != "flux" else f"{i}:flux" if calibrated else ""
             row[key], row[f"{key}_err"] = _number(value.get(source)), _number(error.get(source))
         row["shift"] -= value["systemic"]

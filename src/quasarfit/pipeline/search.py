@@ -1,27 +1,34 @@
 """From a spectrum to its best fit: frame, absorption, growth, pruning, and the final fit on fine bins."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from quasarfit.engine.fit import Fit, Target
+from quasarfit.engine.layout import REFINED, Choice
 from quasarfit.engine.problem import Job
+from quasarfit.model import Model
 from quasarfit.pipeline.frame import anchored_redshift, first_fit, framed_fit
-from quasarfit.prepare.observation import Observation, observe
+from quasarfit.prepare.observation import Observation
 from quasarfit.select.challenge import challenge
 from quasarfit.select.grow import SEARCH_TOLERANCE, Record, grow
+from quasarfit.select.mismatch import trust
 from quasarfit.select.outliers import outliers, sharp_spikes
 from quasarfit.select.prune import needless_continua, prune_lines
 from quasarfit.select.troughs import Trough, covering, find_troughs
 from quasarfit.settings import Settings
-from quasarfit.spectrum import Pixel, Spectrum
+from quasarfit.spectrum import Pixel
 
 FIRST_DEPTH, DEPTH = 0.22, 0.13  # of a trough under the one-Gaussian fit, and under the grown one
 REOPENS = 15.0  # a minimum this much better may want other components
 WORTH_A_REFIT = 60.0  # outliers with less chi-square than this can wait for the final fit
+WORTH_REWEIGHTING = 0.04  # and so can a smaller mean change in the weights
 MAX_TROUGH_ROUNDS = 4
 MAX_REWEIGHTINGS = 8
+
+Mask = NDArray[np.bool_]
 
 
 class Found(NamedTuple):
@@ -32,22 +39,21 @@ class Found(NamedTuple):
     wavelet: dict[str, Any] | None = None
 
 
-def find_fit(spectrum: Spectrum, settings: Settings) -> Job[Found]:
+def find_fit(observation: Observation, settings: Settings) -> Job[Found]:
     model, record, selecting = settings.model, Record(), settings.selection == "auto"
-    observation = observe(spectrum, model, settings.dust_law)
-    spikes = sharp_spikes(observation) if model.clip else np.zeros(len(observation.x), bool)
-    fit = yield from framed_fit(observation.marked(spikes, Pixel.CLIPPED), model, record)
-    fit, troughs = yield from clean(fit, spikes, FIRST_DEPTH, final=False)
+    fit, spikes = yield from rough_fit(observation, model, record)
     if model.refine_redshift and observation.z and (z := anchored_redshift(fit)):
         fit = yield from first_fit(fit.target.observation.marked(spikes, Pixel.CLIPPED), model, z)
-        fit, troughs = yield from clean(fit, spikes, FIRST_DEPTH, final=False)
+        fit, _ = yield from clean(fit, spikes, FIRST_DEPTH)
     fit = yield from grow(fit, record, selecting)
     grown, fit = fit, (yield from challenge(fit))
     if fit.chi2 < grown.chi2 - REOPENS:
         fit = yield from grow(fit, record, selecting)
     if selecting:
         fit = yield from prune_lines(fit, record)
-    fit, troughs = yield from clean(fit, spikes, DEPTH, final=True)
+    fit, troughs = yield from clean(
+        fit, spikes, DEPTH, final={REFINED: int(selecting and model.refine_shapes)}
+    )
     if selecting and (dropped := needless_continua(fit, record)):
         record.dropped, record.before_dropping = set(dropped), fit.start
         fit = yield from fit.refit(dropped)
@@ -56,8 +62,19 @@ def find_fit(spectrum: Spectrum, settings: Settings) -> Job[Found]:
     return Found(fit, record, troughs)
 
 
-def clean(fit: Fit, spikes: NDArray[np.bool_], depth: float, final: bool) -> Job[tuple[Fit, list[Trough]]]:
-    """Mark troughs and outliers afresh and fit again. A trough pulls the fit down, so it shows by degrees."""
+def rough_fit(observation: Observation, model: Model, record: Record) -> Job[tuple[Fit, Mask]]:
+    """One copy of each component, in the right frame and around plain damage; and the sharp spikes."""
+    spikes = sharp_spikes(observation) if model.clip else np.zeros(len(observation.x), bool)
+    fit = yield from framed_fit(observation.marked(spikes, Pixel.CLIPPED), model, record)
+    fit, _ = yield from clean(fit, spikes, FIRST_DEPTH)
+    return fit, spikes
+
+
+def clean(fit: Fit, spikes: Mask, depth: float, final: Choice | None = None) -> Job[tuple[Fit, list[Trough]]]:
+    """Mark troughs and outliers afresh and fit again. A trough pulls the fit down, so it shows by degrees.
+
+    With `final`, the last fit is on the fine bins, and with those changes to the choice.
+    """
     model, scope = fit.layout.model, fit.target.scope
     troughs: list[Trough] = []
     for remaining in reversed(range(MAX_TROUGH_ROUNDS)):
@@ -73,9 +90,11 @@ def clean(fit: Fit, spikes: NDArray[np.bool_], depth: float, final: bool) -> Job
             observation, troughs = before, []
         moved = np.count_nonzero((observation.pixels == Pixel.TROUGH) != (before.pixels == Pixel.TROUGH))
         last = not remaining or moved <= max(5, 0.08 * np.count_nonzero(observation.pixels == Pixel.TROUGH))
-        if final and last:
-            fit = yield from Target.of(observation, scope, final=True).fit(fit.choice, fit.start)
-        elif moved or _chi2_of(fit, observation.used != before.used) > WORTH_A_REFIT:
+        observation = replace(observation, trust=trust(fit))
+        untrusted = np.mean(np.abs(observation.trust - before.trust)) > WORTH_REWEIGHTING
+        if final is not None and last:
+            fit = yield from Target.of(observation, scope, final=True).fit({**fit.choice, **final}, fit.start)
+        elif moved or untrusted or _chi2_of(fit, observation.used != before.used) > WORTH_A_REFIT:
             fit = yield from Target.of(observation, scope, final=False).fit(
                 fit.choice, fit.start, SEARCH_TOLERANCE
             )
@@ -84,7 +103,7 @@ def clean(fit: Fit, spikes: NDArray[np.bool_], depth: float, final: bool) -> Job
     return fit, troughs
 
 
-def _chi2_of(fit: Fit, pixels: NDArray[np.bool_]) -> float:
+def _chi2_of(fit: Fit, pixels: Mask) -> float:
     observation = fit.target.observation
     return float(np.sum((observation.y - fit.model)[pixels] ** 2 / observation.variance[pixels]))
 

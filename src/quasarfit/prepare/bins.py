@@ -23,7 +23,9 @@ class Bins(NamedTuple):
     filled: int
 
 
-def make_bins(observation: Observation, size: int, density: Array, reweighting: Array | None = None) -> Bins:
+def make_bins(
+    observation: Observation, size: int, density: Array, reweighting: "Array | float" = 1.0
+) -> Bins:
     """`density` is the relative number of bins per km/s that each pixel asks for."""
     used = observation.used
     x = observation.x[used]
@@ -37,7 +39,7 @@ def make_bins(observation: Observation, size: int, density: Array, reweighting: 
             full = share >= 1
             share = np.minimum(1, wish * (size - 1 - full.sum()) / wish[~full].sum())
         starts = np.flatnonzero(np.diff(np.floor(np.cumsum(share) + 1e-6), prepend=-1))[:size]
-    weight = observation.ivar if reweighting is None else observation.ivar * reweighting
+    weight = observation.ivar * observation.trust * reweighting
     merged = merge(starts, x, observation.y[used], weight[used], observation.blur_var[used])
     padded = np.empty((4, size))
     padded[:, : len(starts)] = merged

@@ -27,6 +27,7 @@ class Observation:
     """y is lambda f_lambda in units of `unit`, over x = c ln(rest wavelength / 3000 Å) in the frame of `z`.
 
     stated_ivar is the file's; `variance` is what the fit uses: rescaled by `noise_scale`, with the floor.
+    trust scales the weights of the fit, but not those by which single pixels are judged.
     """
 
     x: Array
@@ -40,6 +41,7 @@ class Observation:
     ebv: float
     noise_scale: float
     flags: frozenset[str]
+    trust: "Array | float" = 1.0
 
     @cached_property
     def used(self) -> NDArray[np.bool_]:

@@ -27,8 +27,8 @@ CONTINUUM_MISMATCH = 0.01
 IRON_MISMATCH, IRON_LIKE_FWHM = 0.4, 1800.0
 IRON_LIKE_KMS = 300.0  # Fe II 5018 lies 700 km/s to the red of [O III]
 PLAIN_ENOUGH = 4.0  # past this many thresholds the linear estimate settles a question without a refit
-HOST_THRESHOLD = 9.0
-HOST_SHAPE_THRESHOLD = 12.0
+HOST_THRESHOLD = 6.0
+HOST_SHAPE_THRESHOLD = 6.0
 SMOOTH_KMS = 14_000.0  # structure wider than this is no evidence of stars
 CURVATURE_THRESHOLD = 2.0
 

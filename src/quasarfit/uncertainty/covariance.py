@@ -18,7 +18,7 @@ class Covariance:
     def __init__(self, fit: Fit) -> None:
         linear = linearised(fit)
         self.fit, self.active = fit, linear.active
-        self.scale = fit.excess**-0.5
+        self.scale = fit.noise**-0.5
         self.rows = linear.rows[self.active] * self.scale
         self.precision = self.rows @ self.rows.T + linear.prior[np.ix_(self.active, self.active)]
         self.matrix = invert(self.precision, 1e-11)

@@ -9,13 +9,8 @@ from quasarfit.select.grow import Record, planted
 
 RIVAL_STEPS = 3
 # These were set by `validation/coverage.py` on seeds below 100.
-RIVAL_WEIGHT = 0.95  # of the rival's difference, in quadrature
-LINE_FLOOR, CONTINUUM_FLOOR, WIDTH_FLOOR = (
-    0.0075,
-    0.006,
-    0.002,
-)  # dex, for what no model of this family can match
-MGII_FLOOR = 0.013  # the iron under it is poorly known
+RIVAL_WEIGHT = 0.7  # of the rival's difference, in quadrature
+FLOOR = 0.005  # dex, on fluxes and luminosities: for what no model of this family can match
 
 
 def rival_fit(fit: Fit, record: Record) -> Job[Fit | None]:
@@ -37,14 +32,9 @@ def rival_fit(fit: Fit, record: Record) -> Job[Fit | None]:
 @cache
 def _floor(name: str) -> tuple[float, float]:
     """(absolute, relative) for a column."""
-    if name.endswith(("_fwhm", "_sigma")):
-        return 0.0, WIDTH_FLOOR * log(10)
-    line_floor = MGII_FLOOR if name.startswith("mgii") else LINE_FLOOR
     if name.endswith(("_flux", "_ew")):
-        return 0.0, line_floor * log(10)
-    if name.endswith("_log_l"):
-        return line_floor, 0.0
-    return CONTINUUM_FLOOR * name.startswith(("log_", "host_log_l")), 0.0
+        return 0.0, FLOOR * log(10)
+    return FLOOR * (name.endswith("_log_l") or name.startswith(("log_", "host_log_l"))), 0.0
 
 
 def with_doubt(value: dict[str, float], error: dict[str, float], rival: dict[str, float]) -> dict[str, float]:

@@ -28,7 +28,7 @@ def _root(precision: Array) -> Array:
 def draw_fits(fit: Fit, count: int, cold: bool, rng: np.random.Generator) -> Job[Variations]:
     """The best fit, then `count` refits. Priors are perturbed too, or what rests on them would seem exact."""
     problem, fits = fit.problem, [fit]
-    noise = np.sqrt(fit.excess) / np.where(problem.weight > 0, problem.weight, np.inf)
+    noise = np.sqrt(fit.noise) / np.where(problem.weight > 0, problem.weight, np.inf)
     roots = {
         "theta_vector": _root(problem.priors.theta_matrix),
         "amplitude_vector": _root(problem.priors.amplitude_matrix),

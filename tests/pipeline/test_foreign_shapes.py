@@ -1,0 +1,50 @@
+"""Lines and iron that lie outside the fitted family."""
+
+import numpy as np
+from pipeline.fitting import dex, fit, fit_source
+
+from quasarfit.simulate import Component, Source, observe
+
+
+def offsets(mocks, column, **changes):
+    model = {"extends": "default"} | changes
+    return np.array([dex(fit(spectrum, model), truth, column) for spectrum, truth in mocks])
+
+
+def test_wings_too_faint_for_a_second_gaussian_are_not_lost():
+    source = Source(z=1.4, iron_uv_ew=50, broad=(Component(3500, shape="sech"),))
+    mocks = [observe(source, 5, seed) for seed in range(12)]
+    refined = offsets(mocks, "mgii_broad_log_l").mean()
+    assert offsets(mocks, "mgii_broad_log_l", refine_shapes=False).mean() < refined - 0.01
+    assert abs(refined) < 0.025
+
+
+def test_refinement_yields_to_a_plainly_gaussian_line_and_is_reported():
+    result, truth = fit_source(Source(z=2.2), snr=30)
+    (civ,) = (row for row in result.details["parameters"] if row["line"] == "civ")
+    assert civ["profile"] == "gauss_hermite"
+    assert abs(civ["h4"]) < 3 * civ["h4_err"] < 0.03
+    assert abs(dex(result, truth, "civ_broad_fwhm")) < 0.015
+
+
+def test_a_model_fitted_as_written_keeps_its_gaussians():
+    result = fit(observe(Source(z=2.2), 10, 0).spectrum, select="none")
+    assert {row["profile"] for row in result.details["parameters"]} == {"gaussian"}
+
+
+def test_faults_of_the_iron_template_do_not_bend_the_continuum_at_high_snr():
+    sources = (
+        Source(z=0.7, iron_uv_ew=70, iron_optical_ew=50, balmer=0.15, iron_scatter=0.2, iron_seed=seed)
+        for seed in range(10)
+    )
+    mocks = [observe(source, 40, 0) for source in sources]
+    rms = [np.sqrt(np.mean(offsets(mocks, "log_l3000", iron=iron) ** 2)) for iron in ({}, {"mismatch": 0})]
+    assert rms[0] < min(0.03, rms[1])
+
+
+def test_narrow_mgii_beside_broad_hbeta_is_not_a_broad_line():
+    source = Source(z=0.55, broad=(Component(7000),), ew={"mgii_broad": 0, "mgii_narrow": 30})
+    result, _ = fit_source(source)
+    assert np.isnan(result["mgii_broad_fwhm"])
+    assert "mgii_not_detected" in result.flags
+    assert result["mbh_recipe"] == "hbeta_vp06"
