@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from pipeline.fitting import base, fit, numbers
+from pipeline.fitting import base, fit, fit_source, numbers
 from pipeline.injection import PLAIN, small_model, spectrum_of
 
 from quasarfit.errors import ModelError
 from quasarfit.pipeline import fit_spectra
 from quasarfit.settings import make_settings
+from quasarfit.simulate import Source
 
 COLUMNS = ("hbeta_broad_fwhm", "hbeta_broad_flux", "oiii5007_fwhm", "log_l5100", "slope", "log_mbh")
 
@@ -96,3 +97,11 @@ def test_draws_depend_on_the_seed_and_not_on_the_order():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ModelError, match=message):
         make_settings(**options)
+
+
+def test_a_shift_from_a_broad_peak_carries_the_doubt_in_that_frame():
+    result, _ = fit_source(Source(z=2.2))
+    assert result["z_sys_source"] == "mgii"
+    assert 200 <= result["mgii_broad_shift_err"] < 230
+    assert 200 < result["civ_blueshift_err"] < 250
+    assert base()[2]["hbeta_broad_shift_err"] < 60

@@ -1,11 +1,13 @@
 """The weighted columns and the model's derivatives, which JAX takes from `columns`."""
 
+from functools import reduce
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from quasarfit.engine.columns import continuum_factor, host_factor, line_values, physical, template_values
-from quasarfit.engine.problem import CONTINUUM_PARAMETERS, Problem
+from quasarfit.engine.problem import CONTINUUM_PARAMETERS, Axis, Problem
 from quasarfit.engine.profiles import PARAMETERS, Shapes
 from quasarfit.model.banks import Bank
 
@@ -46,13 +48,23 @@ def jacobian(problem: Problem, banks: tuple[Bank, ...], shapes: Shapes, theta: A
         slopes += [(linear(directions[k]) * scaled).sum(axis=0)[None] for k in range(free)]
         targets.append(row_routes[f, :free])
 
-    q = tuple(q_rows[len(banks) :, k, None] for k in range(len(PARAMETERS)))
-    values, linear = jax.linearize(lambda *q: line_values(jnp, axis, wiring.centre, q, shapes), *q)
-    blocks.append(values)
     derivative = jnp.concatenate(targets).T @ jnp.concatenate(slopes)
-    for k in (0, 1, *((2, 3) if shapes.hermite else ()), *((4,) if shapes.voigt else ())):
-        slope = linear(*(jnp.full_like(q[0], j == k) for j in range(len(PARAMETERS))))
-        derivative += (row_routes[len(banks) :, k] * raw[used:, None]).T @ slope
+    lines = (wiring.centre, q_rows[len(banks) :], row_routes[len(banks) :] * raw[used:, None, None])
+    cut = shapes.plain_from
+    parts = [(slice(cut), shapes), (slice(cut, None), shapes._replace(hermite=False))]
+    for slots, own in parts if cut else [(slice(None), shapes)]:
+        values, slope = _lines(axis, *(array[slots] for array in lines), own)
+        blocks.append(values)
+        derivative += slope
 
     columns = jnp.concatenate(blocks)
     return jnp.concatenate([columns, derivative, (problem.data - raw @ columns)[None]]) * problem.weight
+
+
+def _lines(axis: Axis, centre: Array, q_rows: Array, routes: Array, shapes: Shapes) -> tuple[Array, Array]:
+    """The lines' columns, and d their sum / d theta. routes: (E, 5, P), scaled by the amplitudes."""
+    q = tuple(q_rows[:, k, None] for k in range(len(PARAMETERS)))
+    values, linear = jax.linearize(lambda *q: line_values(jnp, axis, centre, q, shapes), *q)
+    free = (0, 1, *((2, 3) if shapes.hermite else ()), *((4,) if shapes.voigt else ()))
+    slopes = (linear(*(jnp.full_like(q[0], j == k) for j in range(len(PARAMETERS)))) for k in free)
+    return values, reduce(jnp.add, (routes[:, k].T @ slope for k, slope in zip(free, slopes, strict=True)))

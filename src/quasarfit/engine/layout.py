@@ -26,7 +26,8 @@ Choice = Mapping[str, int]
 REFINED = "refined shapes"
 
 # (line components, nonlinear parameters) for which code is compiled; a fit takes the first that holds it.
-SIZES = ((44, 32), (68, 36), (88, 48), (128, 64), (256, 128), (400, 400), (400, 2048))
+SIZES = ((44, 32), (68, 40), (88, 48), (128, 64), (256, 128), (400, 400), (400, 2048))
+SHAPED_SLOTS = 28  # at low redshift, only narrow lines follow these, and need no Hermite terms
 SHAPE_KEYS = {"gauss_hermite": ("h3", "h4"), "voigt": ("lorentz",)}
 # Real lines have longer wings than the few Gaussians that the data can justify. These are the shapes that
 # refinement allows a main line of one Gaussian; the same under a narrow line, whose flux a free peak would
@@ -251,13 +252,16 @@ def _layout(coverage: Coverage, items: tuple[tuple[str, int], ...]) -> Layout:
         *_fixed_ratios(model, keys),
         signed,
     )
-    profiles = {part.profile for part in model.components.values()}
-    host = "host" in coverage.family_names
-    shapes = Shapes(
-        "gauss_hermite" in profiles or bool(choice.get(REFINED)),
-        bool(profiles & {"voigt", "lorentzian"}),
-        host,
-        host and model.host.hermite > 0,
-    )
     free = tuple(free for _, free in router.free.values())
+    shapes = _shapes(coverage, choice, keys[first_line:])
     return Layout(coverage, choice, free, size, tuple(keys), first_line, wiring, shapes)
+
+
+def _shapes(coverage: Coverage, choice: Choice, lines: list[Key | None]) -> Shapes:
+    model, host = coverage.model, "host" in coverage.family_names
+    profiles = {part.profile for part in model.components.values()}
+    hermite = "gauss_hermite" in profiles or bool(choice.get(REFINED))
+    rest = [model.components[key[0]] for key in lines[SHAPED_SLOTS:] if key]
+    plain = host and hermite and not any(part.is_broad or part.profile == "gauss_hermite" for part in rest)
+    voigt = bool(profiles & {"voigt", "lorentzian"})
+    return Shapes(hermite, voigt, host, host and model.host.hermite > 0, SHAPED_SLOTS * plain)

@@ -17,6 +17,7 @@ class Shapes(NamedTuple):
     voigt: bool = False
     host: bool = False  # the last family is starlight
     stellar_hermite: bool = False
+    plain_from: int = 0  # if not 0, the lines from this slot on have no Hermite terms
 
 
 def hermite_series(h3: Any, h4: Any) -> tuple[Any, ...]:

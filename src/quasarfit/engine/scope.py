@@ -56,7 +56,7 @@ class Coverage:
     @cached_property
     def has_sharp_features(self) -> bool:
         narrow = sum(len(lines) for name, lines in self.lines if not self.model.components[name].is_broad)
-        return narrow > 6 or "host" in self.family_names
+        return narrow > 9 or "host" in self.family_names
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,6 +32,7 @@ from quasarfit.uncertainty.draws import draw_fits, generator, scatter
 MIN_DISTANCE_Z = 0.0008  # Galactic stars reach this; the nearest AGN are at 0.001
 NO_LUMINOSITIES = {"no_distance", "flux_uncalibrated", "z_doubtful"}
 CORRECTED_KMS = 1000.0
+SHIFTS = ("_shift", "_peak", "_blueshift")
 
 
 def identity(spectrum: Spectrum) -> dict[str, Value]:
@@ -74,7 +75,7 @@ def make_result(spectrum: Spectrum, settings: Settings, found: Found) -> Job[Res
     if findings.source and "z_doubtful" not in flags:
         numbers["z_sys"] = z_sys
         if error:
-            error["z_sys"] = (1 + z_sys) * hypot(error["systemic"], SYSTEMIC_SCATTER[findings.source]) / C_KMS
+            error |= _frame_errors(error, findings.source, z_sys)
     if settings.model.troughs:
         absorption, absorption_error = indices(fit, found.troughs, systemic)
         numbers, error = numbers | absorption, error and error | absorption_error
@@ -92,6 +93,14 @@ def make_result(spectrum: Spectrum, settings: Settings, found: Found) -> Job[Res
         {name: draws[name][1:] for name in shown if name in draws} if draws and settings.keep_draws else None
     )
     return Result(row, names, draw_curves(found, systemic), details, kept)
+
+
+def _frame_errors(error: Numbers, source: str, z_sys: float) -> Numbers:
+    """Those of z_sys and, if only a broad line's peak gives it, of the shifts that are measured from it."""
+    scatter_kms = SYSTEMIC_SCATTER[source]
+    shifts = [] if source in ("narrow", "host") else [n for n in error if n.endswith(SHIFTS)]
+    widened = {name: hypot(error[name], scatter_kms) for name in shifts}
+    return widened | {"z_sys": (1 + z_sys) * hypot(error["systemic"], scatter_kms) / C_KMS}
 
 
 def _fit_flags(found: Found, misfit: float, z_sys: float, z_given: float) -> set[str]:

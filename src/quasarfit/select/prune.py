@@ -124,26 +124,25 @@ def _absorption_evidence(linear: Linearised) -> tuple[float, float]:
 
 
 def needless_continua(fit: Fit, record: Record) -> dict[str, int]:
-    """The host and the curvature, where the fit does not need them.
+    """The host or the curvature, which can stand in for each other, if the fit does not need it.
 
     A host stays on the evidence of its absorption features. Its overall shape, which a bent AGN continuum
     can imitate, counts only while the features are too faint to test or agree with it.
     """
-    layout, linear, dropped = fit.layout, linearised(fit), {}
-    excess = float(np.median(fit.excess))
-    if layout.choice.get("host") and layout.choice["continuum"]:
-        strength, error = (
-            _absorption_evidence(linear) if fit.raw[layout.slots_of["host"]].any() else (0.0, 1.0)
-        )
-        kept = record.decide("host: absorption features", (max(strength, 0) / error) ** 2, HOST_THRESHOLD)
-        if not kept and strength > max(0.3, 1 - 2 * error):
-            gain = _cost_of_losing(linear, ("host",))
-            kept = record.decide("host: overall shape", gain, HOST_SHAPE_THRESHOLD * excess)
-        if not kept:
-            return {"host": 0}  # the curvature may now have the host's work to do
+    layout, linear = fit.layout, linearised(fit)
+    if not (layout.choice.get("host") and layout.choice["continuum"]):
+        return {}
+    strength, error = _absorption_evidence(linear) if fit.raw[layout.slots_of["host"]].any() else (0.0, 1.0)
+    kept = record.decide("host: absorption features", (max(strength, 0) / error) ** 2, HOST_THRESHOLD)
+    if not kept and strength > max(0.3, 1 - 2 * error):
+        needed = HOST_SHAPE_THRESHOLD * float(np.median(fit.excess))
+        kept = record.decide("host: overall shape", _cost_of_losing(linear, ("host",)), needed)
+    if not kept:
+        return {"host": 0}
     curves = [len(layout.keys) + j for key, j in layout.entry.items() if key[2].startswith("curve")]
-    if curves and not record.decide(
-        "continuum: curvature", linear.cost_of_losing(curves, []), CURVATURE_THRESHOLD
-    ):
-        dropped["curvature"] = 0
-    return dropped
+    gain = linear.cost_of_losing(curves, [])
+    return (
+        {"curvature": 0}
+        if curves and not record.decide("continuum: curvature", gain, CURVATURE_THRESHOLD)
+        else {}
+    )

@@ -7,7 +7,8 @@ from quasarfit.engine.fit import Fit
 from quasarfit.engine.problem import Job
 from quasarfit.select.grow import Record, planted
 
-RIVAL_STEPS = 3
+RIVAL_STEPS = 2
+RIVAL_GAIN = 4.0  # an unusual component that gains less is what noise gives anywhere
 # These were set by `validation/coverage.py` on seeds below 100.
 RIVAL_WEIGHT = 0.7  # of the rival's difference, in quadrature
 FLOOR = 0.005  # dex, on fluxes and luminosities: for what no model of this family can match
@@ -18,7 +19,7 @@ def rival_fit(fit: Fit, record: Record) -> Job[Fit | None]:
     seeds = [
         seed
         for group, seed in record.declined.items()
-        if fit.layout.choice[group[0]] == seed.copy and seed.gain > 0
+        if fit.layout.choice[group[0]] == seed.copy and (seed.usual or seed.gain > RIVAL_GAIN)
     ]
     changes, start = planted(fit, seeds)
     changes |= dict.fromkeys(record.dropped, 1)
