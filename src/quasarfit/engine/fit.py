@@ -64,6 +64,13 @@ class Target:
     def weight(self) -> Array:
         return np.sqrt(self.bins.ivar).astype(np.float32)
 
+    @cached_property
+    def noise_share(self) -> Array:
+        """The share of each bin's variance that is noise, and not the model's error floor."""
+        observation, used = self.observation, self.observation.used
+        share = observation.noise_scale**2 / (observation.stated_ivar * observation.variance)[used]
+        return np.interp(self.bins.x, observation.x[used], share).clip(0.2)
+
     def problem(
         self, layout: Layout, start: Start, tolerance: float = TOLERANCE, max_steps: int = MAX_STEPS
     ) -> Problem:
@@ -147,10 +154,7 @@ class Fit:
     @cached_property
     def noise(self) -> Array:
         """The variance of each weighted bin, for errors: the error floor counts only as far as it shows."""
-        observation = self.target.observation
-        used = observation.used
-        share = observation.noise_scale**2 / (observation.stated_ivar * observation.variance)[used]
-        return np.maximum(np.interp(self.target.bins.x, observation.x[used], share), self.scatter).clip(0.2)
+        return np.maximum(self.target.noise_share, self.scatter)
 
     def kinematics(self, slot: int) -> tuple[float, float]:
         """Velocity and sigma of a line's raw column."""

@@ -49,11 +49,11 @@ def jacobian(problem: Problem, banks: tuple[Bank, ...], shapes: Shapes, theta: A
         targets.append(row_routes[f, :free])
 
     derivative = jnp.concatenate(targets).T @ jnp.concatenate(slopes)
-    lines = (wiring.centre, q_rows[len(banks) :], row_routes[len(banks) :] * raw[used:, None, None])
+    q_lines, line_routes = q_rows[len(banks) :], row_routes[len(banks) :] * raw[used:, None, None]
     cut = shapes.plain_from
     parts = [(slice(cut), shapes), (slice(cut, None), shapes._replace(hermite=False))]
     for slots, own in parts if cut else [(slice(None), shapes)]:
-        values, slope = _lines(axis, *(array[slots] for array in lines), own)
+        values, slope = _lines(axis, wiring.centre[slots], q_lines[slots], line_routes[slots], own)
         blocks.append(values)
         derivative += slope
 

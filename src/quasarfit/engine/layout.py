@@ -29,12 +29,11 @@ REFINED = "refined shapes"
 SIZES = ((44, 32), (68, 40), (88, 48), (128, 64), (256, 128), (400, 400), (400, 2048))
 SHAPED_SLOTS = 28  # at low redshift, only narrow lines follow these, and need no Hermite terms
 SHAPE_KEYS = {"gauss_hermite": ("h3", "h4"), "voigt": ("lorentz",)}
-# Real lines have longer wings than the few Gaussians that the data can justify. These are the shapes that
-# refinement allows a main line of one Gaussian; the same under a narrow line, whose flux a free peak would
-# take; a main line of several; and (all together) the other broad lines.
+# Real lines have longer wings than the one Gaussian that noisy data can justify. These are the shapes that
+# refinement allows a lone Gaussian: of a main line; of one under a narrow line, whose flux a free peak would
+# take; and (all together) of the other broad lines.
 LONE_SHAPE = {"h3": between(0, -0.15, 0.15, 0.04), "h4": between(0.07, -0.02, 0.2, 0.045)}
 OVERLAID_SHAPE = {"h4": between(0.035, -0.02, 0.2, 0.025)}
-SEVERAL_SHAPE = {"h4": between(0.015, -0.02, 0.2, 0.03)}
 MINOR_SHAPE = {"h4": between(0.05, -0.02, 0.2, 0.05)}
 
 
@@ -189,14 +188,12 @@ class _Router:
     def _refinement(self, name: str) -> tuple[str, dict[str, Parameter]]:
         """The component whose entries of theta hold the shape of this one, and that shape."""
         part = self.model.components.get(name)
-        if not (part and part.is_broad and part.profile == "gaussian"):
+        if not (part and part.is_broad and part.profile == "gaussian" and self.choice.get(name) == 1):
             return name, {}
         if set(part.lines).isdisjoint(MAIN_LINES):
             self.first_minor = self.first_minor or name
             return self.first_minor, MINOR_SHAPE
-        leader = part.follows if part.follows and self.choice.get(part.follows) == self.choice[name] else name
-        if self.choice[name] > 1:
-            return leader, SEVERAL_SHAPE
+        leader = part.follows if part.follows and self.choice.get(part.follows) == 1 else name
         overlaid = any(
             part.lines[0] in one.lines for one in self.model.components.values() if not one.is_broad
         )

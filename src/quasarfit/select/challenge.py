@@ -25,6 +25,8 @@ ARRANGEMENTS = {
 OUTFLOWS = (((-350, 600), (150, 250)), ((-80, 280), (-450, 700)))
 INSIDE_OUT = ((0, 215), (-500, 600))  # with wider cores: most lines are wider than the peak of [O III]
 SWOLLEN = 270.0
+TANGLED = 20.0
+SHAKES, SHAKE_STEPS, SHAKE_SHARE = 2, 18, 0.6  # the last of each prior's sigma
 SLIM_CORE = 110.0  # sigma from which narrow lines start again
 
 
@@ -39,7 +41,7 @@ def _placed(group: Group, copies: dict[int, tuple[float, float]]) -> dict[tuple[
 
 def _room(fit: Fit, group: Group) -> float:
     """How far chi-square exceeds its expectation in the worst stretch of the group's lines."""
-    bins, excess = fit.target.bins, fit.solution.residual**2 - 1.0
+    bins, excess = fit.target.bins, fit.solution.residual**2 / fit.target.noise_share - 1.0
     reach = 4000 if fit.layout.model.components[group[0]].is_broad else 1200
     total = np.append(0, np.cumsum(excess * (fit.target.weight > 0)))
     x = group_x(fit, group)
@@ -110,6 +112,31 @@ def challenge(fit: Fit) -> Job[Fit]:
         worse = [group for group, gain in zip(tried, gains, strict=True) if gain < -BETTER]
         if worse and gains.max() > 2 * BETTER:
             trial = yield from undo(fit, trial, worse)
+        if trial.solution.loss < fit.solution.loss - BETTER:
+            fit = trial
+    return (yield from _shake(fit))
+
+
+def _is_tangled(fit: Fit) -> bool:
+    """Whether some line has three or more parts, and some line still fits badly."""
+    every, layout = groups(fit.layout.coverage), fit.layout
+    return max(map(len, layout.profiles.values()), default=0) > 2 and any(
+        _room(fit, g) > TANGLED for g in every
+    )
+
+
+def _shake(fit: Fit) -> Job[Fit]:
+    """Start all lines afresh. Broad, narrow and outflow parts can be stuck so that no one group can move."""
+    rng, lines = np.random.default_rng(0), fit.layout.coverage.lines_of
+    for _ in range(SHAKES):
+        if not _is_tangled(fit):
+            break
+        drawn = {
+            free.key: rng.normal(free.start, SHAKE_SHARE * free.prior)
+            for free in fit.layout.free
+            if free.key[0] in lines and free.prior
+        }
+        trial = yield from fit.moved(Start(drawn, {}), TRIAL_TOLERANCE, SHAKE_STEPS)
         if trial.solution.loss < fit.solution.loss - BETTER:
             fit = trial
     return fit
