@@ -12,6 +12,7 @@ from benchmarks.timing import Bench, Skipped, machine
 
 CASES = {
     "default": versus_qsospec.default,
+    "unseen": versus_qsospec.unseen,
     "high-z": versus_qsospec.high_z,
     "desi": versus_qsospec.desi,
     "one": versus_qsospec.one_spectrum,

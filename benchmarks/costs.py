@@ -82,10 +82,11 @@ def scaling(bench):
 
 
 def workers(bench):
-    """One worker beside two, by the clock. Size: mocks (2,000)."""
-    count = bench.size or 2000
+    """One worker beside two, by the clock. Size: mocks (5,000)."""
+    count = bench.size or 5000
     folder = samples.mocks(bench, count)
-    two, one = (bench.warm_fit([folder], workers=n)[0].wall for n in (2, 1))
+    before, one, after = (bench.warm_fit([folder], workers=n)[0].wall for n in (2, 1, 2))
+    two = (before + after) / 2  # a shared machine's speed drifts
     table(
         HEADER,
         [[f"One worker over two, {count:,} mocks (wall s)", one, two, *verdict(one / two, at_least=1.8)]],

@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+import time
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 from benchmarks.timing import QUASARFIT, Skipped, measure
 from quasarfit.physics.dust import extinction_per_ebv, galactic_ebv
 from quasarfit.readers import ReadOptions, read, read_file
+from quasarfit.simulate import write_mocks
 
 REDSHIFT_BINS = ((0.0, 0.35), (0.35, 0.8), (0.8, 1.7), (1.7, 3.2))
 FLUX_UNIT = 1e-17  # in which the peers expect SDSS fluxes
@@ -72,6 +74,18 @@ def mocks(bench, count, distinct=200):
     for i in range(count):
         (folder / f"{i:06d}-{files[i % len(files)].name}").hardlink_to(files[i % len(files)])
     return folder
+
+
+def fresh_mocks(bench, count):
+    """Mocks in equal numbers from each redshift bin, of a seed that no run has used before."""
+    seed, sources = time.time_ns() % 10**9, []
+    for i, (low, high) in enumerate(REDSHIFT_BINS):
+        truth = write_mocks(
+            bench.folder(), n=count // len(REDSHIFT_BINS), seed=seed + i, z_range=(max(low, 0.03), high)
+        )
+        with truth.open(newline="") as file:
+            sources += [Source(truth.parent / row["file"], float(row["z"])) for row in csv.DictReader(file)]
+    return sorted(sources, key=lambda source: source.z)
 
 
 def desi(bench, count):

@@ -25,10 +25,9 @@ def run_qsospec(bench, sources, balmer="on"):
     return usage, json.loads((folder / "seconds.json").read_text())
 
 
-def _beside_qsospec(bench, name, bins, target, *options, size, balmer=("on",)):
+def _beside_qsospec(bench, name, sources, target, *options, balmer=("on",)):
     """Our seconds a spectrum include start-up, reading and writing; qsospec's are those of its fits alone."""
     bench.need("qsospec")
-    sources = sdss(bench, bench.size or size, bins)
     inputs = as_inputs(bench, sources)
     after = bench.warm_fit(inputs, *options)[0].cpu
     subsample = evenly(sources, min(bench.peer_size, len(sources)))
@@ -43,18 +42,27 @@ def _beside_qsospec(bench, name, bins, target, *options, size, balmer=("on",)):
 
 def default(bench):
     """The default job over four redshift bins, beside qsospec. Size: spectra (200)."""
-    table(HEADER, _beside_qsospec(bench, "Default job", REDSHIFT_BINS, 25, size=200, balmer=("on", "off")))
+    sources = sdss(bench, bench.size or 200)
+    table(HEADER, _beside_qsospec(bench, "Default job", sources, 25, balmer=("on", "off")))
+
+
+def unseen(bench):
+    """The same on new mocks, which nothing was tuned on. Size: spectra (200)."""
+    bench.need("qsospec")
+    table(HEADER, _beside_qsospec(bench, "New mocks", samples.fresh_mocks(bench, bench.size or 200), 25))
 
 
 def high_z(bench):
     """The default job at z > 1.7 alone, beside qsospec. Size: spectra (200)."""
-    table(HEADER, _beside_qsospec(bench, "z > 1.7", REDSHIFT_BINS[-1:], 5, size=200, balmer=("on", "off")))
+    sources = sdss(bench, bench.size or 200, REDSHIFT_BINS[-1:])
+    table(HEADER, _beside_qsospec(bench, "z > 1.7", sources, 5, balmer=("on", "off")))
 
 
 def amaru(bench):
     """--model amaru without errors at z < 0.8, beside qsospec. Size: spectra (100)."""
     options = ("--model", "amaru", "--errors", "none")
-    table(HEADER, _beside_qsospec(bench, "`--model amaru`", REDSHIFT_BINS[:2], 50, *options, size=100))
+    sources = sdss(bench, bench.size or 100, REDSHIFT_BINS[:2])
+    table(HEADER, _beside_qsospec(bench, "`--model amaru`", sources, 50, *options))
 
 
 def desi(bench):

@@ -1,6 +1,7 @@
 """Lines and iron that lie outside the fitted family."""
 
 import numpy as np
+import pytest
 from pipeline.fitting import dex, fit, fit_source
 
 from quasarfit.simulate import Component, Source, observe
@@ -48,3 +49,11 @@ def test_narrow_mgii_beside_broad_hbeta_is_not_a_broad_line():
     assert np.isnan(result["mgii_broad_fwhm"])
     assert "mgii_not_detected" in result.flags
     assert result["mbh_recipe"] == "hbeta_vp06"
+
+
+@pytest.mark.parametrize(("mgii_ew", "oiii_ew", "broad"), [(40, 20, True), (8, 300, False)])
+def test_slim_mgii_without_broad_hbeta_is_judged_by_oiii(mgii_ew, oiii_ew, broad):
+    ew = {"mgii_broad": mgii_ew, "oiii5007": oiii_ew}
+    result, _ = fit_source(Source(z=0.6, broad_scale=0, broad=(Component(1800),), ew=ew))
+    assert np.isfinite(result["mgii_broad_fwhm"]) == broad
+    assert np.isfinite(result["log_mbh"]) == broad

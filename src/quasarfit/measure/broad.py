@@ -20,6 +20,7 @@ OIII_BEGINS_KMS = 4500.0  # to the red of Hβ
 NARROW_FWHM = 1400.0  # narrow lines reach this
 OUTFLOW_FWHM = 1000.0  # below this, a line no stronger than its narrow part is more likely an outflow
 TYPE2_FWHM = 2200.0  # and in the UV, with their doublets unresolved, this
+TYPE2_OVER_OIII = 0.4  # but their Mg II has about a tenth of the flux of [O III]
 MAX_WIDTH_RATIO = 3.0  # between two broad lines of one object
 MIN_OVER_SPIKE = 0.08  # the height of a broad line under a narrow one
 
@@ -115,5 +116,6 @@ def is_narrow_emission(fit: Fit, findings: Findings, line: str, widths: dict[str
         return bool(orphan or central < MIN_OVER_OIII[line] * oiii)
     spike = _fwhm(fit, tallest(fit, fit.layout.profiles[line, True])) < NARROW_FWHM
     if findings.upper_limits:
-        return spike or fwhm < TYPE2_FWHM
+        outshines_oiii = line == "mgii" and flux > TYPE2_OVER_OIII * oiii > 0
+        return (spike or fwhm < TYPE2_FWHM) and not outshines_oiii
     return line == "civ" and fwhm < NARROW_FWHM
