@@ -178,16 +178,19 @@ class Fit:
 
     def redo(self, **changes: Any) -> Job["Fit"]:
         """The same problem, priors and all, from this solution unless `changes` say otherwise."""
-        here = self.problem._replace(theta=self.solution.theta, amplitudes=self.solution.amplitudes)
+        here = self.problem._replace(
+            theta=self.solution.theta, amplitudes=self.solution.amplitudes, to_beat=np.float64(np.inf)
+        )
         return self.target.solve(self.layout, here._replace(**changes))
 
     def moved(self, start: Start, tolerance: float, max_steps: int) -> Job["Fit"]:
-        """The same problem, with some parameters started elsewhere."""
+        """The same problem, with some parameters started elsewhere, in the hope of a lower loss."""
         theta = self.solution.theta.copy()
         for key, value in start.parameters.items():
             if key in self.layout.entry:
                 theta[self.layout.entry[key]] = value
-        return self.redo(theta=theta, tolerance=np.float64(tolerance), max_steps=np.int32(max_steps))
+        limits = {"tolerance": np.float64(tolerance), "max_steps": np.int32(max_steps)}
+        return self.redo(theta=theta, to_beat=self.solution.loss, **limits)
 
     def weighted(self, slots: list[int]) -> Array:
         """The part of the model in these raw columns, over the error of each bin."""

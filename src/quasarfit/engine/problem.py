@@ -8,6 +8,8 @@ from collections.abc import Generator
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from quasarfit.engine.profiles import Shapes
 from quasarfit.model.banks import Bank
 
@@ -61,6 +63,7 @@ class Problem(NamedTuple):
     amplitudes: Any  # (R,) start
     tolerance: Any  # stop when a step promises less than this in chi-square
     max_steps: Any
+    to_beat: Any = np.float64(np.inf)  # a fit that creeps along far above this loss stops early
 
 
 class Request(NamedTuple):

@@ -55,8 +55,12 @@ class Coverage:
 
     @cached_property
     def has_sharp_features(self) -> bool:
-        narrow = sum(len(lines) for name, lines in self.lines if not self.model.components[name].is_broad)
-        return narrow > 9 or "host" in self.family_names
+        """Stars, or many narrow lines. The few faint ones in the near UV need no fine bins."""
+        narrow = [
+            line for name, lines in self.lines if not self.model.components[name].is_broad for line in lines
+        ]
+        optical = sum(self.model.line_list[line].wave > 4300 for line in narrow)
+        return optical > 6 or len(narrow) > 16 or "host" in self.family_names
 
 
 @dataclass(frozen=True, eq=False)

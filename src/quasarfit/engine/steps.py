@@ -21,6 +21,7 @@ from quasarfit.model.banks import Bank
 RIDGE = 2e-6
 FIRST_DAMPING = 1.0  # in chi-square per (reach)²
 MAX_DAMPING = 1e9
+HOPELESS = 0.15  # a step that promises to close less of the gap to the loss to beat
 
 
 class Point(NamedTuple):
@@ -126,6 +127,7 @@ def step(problem: Problem, banks: tuple[Bank, ...], shapes: Shapes, state: State
     steps = state.solution.steps + 1
     # The worse a fit, the less a unit of chi-square means.
     tolerance = problem.tolerance * jnp.maximum(1, best.loss / len(residual))
+    tolerance = jnp.maximum(tolerance, HOPELESS * (best.loss - problem.to_beat))
     converged = best.settled & (promised < tolerance) & (~accepted | repeated | (gain < 100 * tolerance))
     ending = converged | (steps >= problem.max_steps)
     status = jnp.where(converged, Status.CONVERGED, Status.OUT_OF_STEPS)
