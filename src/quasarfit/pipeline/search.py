@@ -49,6 +49,8 @@ def find_fit(observation: Observation, settings: Settings) -> Job[Found]:
     grown, fit = fit, (yield from challenge(fit))
     if fit.chi2 < grown.chi2 - REOPENS:
         fit = yield from grow(fit, record, selecting)
+        if fit.choice != grown.choice:
+            fit = yield from challenge(fit)
     if selecting:
         fit = yield from prune_lines(fit, record)
     fit, troughs = yield from clean(

@@ -13,14 +13,18 @@ from quasarfit.select.seeds import Group, best_seed, groups, moments
 ROOM = 7.0  # chi-square that must seem to be on offer before a group is challenged
 NO_ROOM = -6.0  # below this not even the scan is worth its time
 BETTER = 1.5
-MAX_ROUNDS = 8
+MAX_ROUNDS = 12
 TRIAL_STEPS, TRIAL_TOLERANCE = 14, 0.7
 # (offset, sigma) of each copy: for a broad line in units of its sigma, for an outflow in km/s.
 # They are the ones that found better minima in the SDSS sample.
 ARRANGEMENTS = {
     1: (((0, 0.4),),),
     2: (((0, 0.5), (0, 1.5)),),
-    3: (((-0.8, 0.55), (0.8, 0.55), (0, 1.6)), ((0, 0.3), (0, 0.9), (0, 2.2))),
+    3: (
+        ((-0.8, 0.55), (0.8, 0.55), (0, 1.6)),
+        ((0, 0.7), (-1.3, 0.7), (1.3, 0.7)),
+        ((0, 0.3), (0, 0.9), (0, 2.2)),
+    ),
 }
 OUTFLOWS = (((-350, 600), (150, 250)), ((-80, 280), (-450, 700)))
 INSIDE_OUT = ((0, 215), (-500, 600))  # with wider cores: most lines are wider than the peak of [O III]
