@@ -39,6 +39,9 @@ FLAGS: dict[str, Flag] = {
     "narrow_balmer_joined": Flag(
         "The narrow Balmer lines are too wide and strong to be narrow: they count as broad."
     ),
+    "balmer_widths_differ": Flag(
+        "Hβ is far wider or narrower than Hα allows: the mass is from another line."
+    ),
     "host_unresolved": Flag("host_sigma ended on a bound or is below what the templates resolve: withheld."),
     "iron_unresolved": Flag("The iron is as narrow as its template allows: its width is withheld."),
     "misfit": Flag("Structure remains in the residuals: `misfit` is over 5."),

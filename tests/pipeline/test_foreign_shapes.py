@@ -57,3 +57,12 @@ def test_slim_mgii_without_broad_hbeta_is_judged_by_oiii(mgii_ew, oiii_ew, broad
     result, _ = fit_source(Source(z=0.6, broad_scale=0, broad=(Component(1800),), ew=ew))
     assert np.isfinite(result["mgii_broad_fwhm"]) == broad
     assert np.isfinite(result["log_mbh"]) == broad
+
+
+@pytest.mark.parametrize(("fwhm", "recipe"), [(4500, "hbeta_vp06"), (8000, "halpha_r13")])
+def test_hbeta_gives_the_mass_only_if_its_width_agrees_with_halpha(fwhm, recipe):
+    wide = dict.fromkeys(("hbeta_broad", "hgamma_broad", "hdelta_broad"), (Component(fwhm),))
+    result, truth = fit_source(Source(z=0.2, profiles=wide))
+    assert abs(dex(result, truth, "hbeta_broad_fwhm")) < 0.05
+    assert result["mbh_recipe"] == recipe
+    assert ("balmer_widths_differ" in result.flags) == (recipe == "halpha_r13")

@@ -19,12 +19,8 @@ Numbers = dict[str, float]
 CONTINUUM_REACH_KMS = 18_000.0  # a luminosity needs data within this of its wavelength
 HOST_HIDES = 0.8  # the host fraction past which the AGN continuum gives no mass
 MAX_MASS_ERROR = 0.3
-MIN_BROAD_FWHM = {
-    "halpha": 0.0,
-    "hbeta": 0.0,
-    "mgii": 1500.0,
-    "civ": 1500.0,
-}  # no narrow part is taken out in the UV
+MIN_BROAD_FWHM = {"mgii": 1500.0, "civ": 1500.0}  # no narrow part is taken out in the UV
+HBETA_WIDER_DEX, MAX_WIDTH_OFFSET = 0.05, 0.15  # Greene & Ho 2005 find a scatter of 0.1 dex
 # Recipes in order of preference below z = 0.7, below z = 2, and beyond (Shen et al. 2011).
 PREFERENCE = (
     (0.7, ("hbeta_vp06", "halpha_r13", "mgii_s11", "hbeta_gh05", "civ_vp06", "civ_vp06_1450")),
@@ -145,6 +141,23 @@ def _judge_templates(verdict: Verdict, fit: Fit, value: Numbers, error: Numbers)
                 verdict.withheld.add(name)
 
 
+def _poor_lines(findings: Findings, value: Numbers, badly_fitted: set[str]) -> set[str]:
+    return badly_fitted | {
+        line
+        for line in findings.main
+        if value[f"{line}_broad_fwhm"] < MIN_BROAD_FWHM.get(line, 0)
+        or findings.covered[line] < 0.6
+        or f"{line}_at_bound" in findings.flags
+    }
+
+
+def _widths_differ(value: Numbers, error: Numbers) -> bool:
+    """Whether Hβ, whose wings lie among iron, stars and [O III], belies a better measured Hα."""
+    alpha, beta = "halpha_broad_fwhm", "hbeta_broad_fwhm"
+    offset = log10(value[beta] / value[alpha]) - HBETA_WIDER_DEX
+    return abs(offset) > MAX_WIDTH_OFFSET and error[alpha] / value[alpha] < error[beta] / value[beta]
+
+
 def _choose_mass(
     verdict: Verdict,
     fit: Fit,
@@ -161,14 +174,10 @@ def _choose_mass(
         verdict.flags.add("host_dominated")
         order = (*BY_LINE_LUMINOSITY, *(name for name in order if recipes[name].line in ("mgii", "civ")))
 
-    def poor(line: str) -> bool:
-        narrow = value[f"{line}_broad_fwhm"] < MIN_BROAD_FWHM[line]
-        return (
-            narrow
-            or line in badly_fitted
-            or findings.covered[line] < 0.6
-            or f"{line}_at_bound" in findings.flags
-        )
+    poor = _poor_lines(findings, value, badly_fitted)
+    if "hbeta" in findings.main and "halpha" in set(findings.main) - poor and _widths_differ(value, error):
+        verdict.flags.add("balmer_widths_differ")
+        poor.add("hbeta")
 
     def uncertain(name: str) -> bool:
         return not error[f"log_mbh_{name}"] < MAX_MASS_ERROR
@@ -179,11 +188,11 @@ def _choose_mass(
         if isfinite(value.get(f"log_mbh_{n}", np.nan)) and f"log_mbh_{n}" not in verdict.withheld
     ]
     if usable:
-        verdict.recipe = min(usable, key=lambda name: poor(recipes[name].line) + uncertain(name))
+        verdict.recipe = min(usable, key=lambda name: (recipes[name].line in poor) + uncertain(name))
         verdict.flags |= {"mass_uncertain"} if uncertain(verdict.recipe) else set()
     elif frame.z > 0:
         verdict.flags.add("no_mass")
-    if poor(recipes[verdict.recipe].line) if usable else all(map(poor, findings.main)):
+    if recipes[verdict.recipe].line in poor if usable else poor.issuperset(findings.main):
         verdict.flags.add("mass_line_poor")
     waves = next(waves for limit, waves in BOLOMETRIC_ORDER if frame.z < limit)
     verdict.bolometric_wave = next((wave for wave in waves if f"log_l{wave}" not in verdict.withheld), 0)
