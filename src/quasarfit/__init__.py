@@ -8,7 +8,7 @@ Each name is imported when it is first used, so importing the package is instant
 the names for editors and type checkers.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # No name here may be a submodule's (report, compare, simulate): importing the submodule would replace it.
 _EXPORTS = {

@@ -2,13 +2,16 @@
 
 import numpy as np
 import pytest
-from engine.reference import FWHM, gauss, gauss_hermite, half_maximum_width
+from engine.reference import C_KMS, FWHM, gauss, gauss_hermite, half_maximum_width, velocity
 from pipeline.fitting import fit
 from pipeline.injection import (
+    BLUR,
     BROAD,
+    LEVEL,
     NARROW,
     PLAIN,
     POWER_LAW,
+    Z,
     area,
     line,
     oiii,
@@ -17,6 +20,8 @@ from pipeline.injection import (
     spectrum_of,
 )
 from pytest import approx
+
+from quasarfit.spectrum import Spectrum
 
 V = np.arange(-20_000.0, 20_000.0)
 RATIO = {"line": "oiii4959", "to": "oiii5007", "ratio": 0.335}
@@ -181,3 +186,16 @@ def test_a_component_switched_off_is_absent():
     assert not result["has_outflow"]
     assert "outflow" not in result.components
     assert np.isnan(result["oiii5007_outflow_flux"])
+
+
+def test_the_default_model_measures_the_paschen_lines():
+    rest = np.geomspace(9000, 20_000, 2500)
+    flux = (rest / 12_000) ** -1.5
+    for centre, strength in ((12_821.59, 100), (18_756.13, 110), (10_941.09, 55)):
+        flux += strength * gauss(velocity(rest, centre), np.hypot(3000 / FWHM, BLUR)) * C_KMS / rest
+    flux += np.random.default_rng(0).standard_normal(len(rest)) / 100
+    ivar, blur = np.full(len(rest), (100 / LEVEL) ** 2), np.full(len(rest), BLUR)
+    result = fit(Spectrum(rest * (1 + Z), LEVEL * flux, ivar, Z, blur, ebv=0.0))
+    assert area(result["pabeta_broad_flux"]) == approx(100, rel=0.03)
+    assert area(result["paalpha_broad_flux"]) == approx(110, rel=0.03)
+    assert result["pabeta_broad_fwhm"] == approx(3000, rel=0.03)

@@ -106,6 +106,15 @@ def test_the_bundled_stars_give_their_age_metallicity_and_light():
     assert result["host_log_l5100"] == approx(44.5 + np.log10(0.7), abs=0.02)
 
 
+def test_starlight_tilted_by_dust_keeps_its_share_and_its_colour():
+    stars = observe(Source(host_fraction=1, narrow_scale=0), noise=False).spectrum
+    nucleus = observe(Source(), 100, 0).spectrum
+    dusty = 2 * stars.flux * (stars.wave / (5100 * (1 + stars.z))) ** 0.6
+    result = fit(replace(nucleus, flux=nucleus.flux + dusty))
+    assert result["host_fraction_5100"] == approx(2 / 3, abs=0.03)
+    assert np.median(np.abs(result.components["host"] / dusty - 1)) < 0.04
+
+
 def test_the_continuum_of_equivalent_widths_is_chosen_and_recorded():
     spectrum, _ = observe(Source(host_fraction=0.5, iron_optical_ew=60), snr=60)
     for choice, parts in (("agn", ()), ("agn+host", ("host",)), ("total", ("host", "iron", "balmer"))):

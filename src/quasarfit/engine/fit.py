@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quasarfit.engine.columns import physical
-from quasarfit.engine.layout import Choice, Key, Layout, make_layout
+from quasarfit.engine.layout import Layout, make_layout
 from quasarfit.engine.priors import make_priors
 from quasarfit.engine.problem import CONTINUUM_PARAMETERS, Axis, Job, Problem, Request, Solution, Status
 from quasarfit.engine.profiles import PARAMETERS
 from quasarfit.engine.render import render
+from quasarfit.engine.routing import Choice, Key
 from quasarfit.engine.scope import Scope
 from quasarfit.errors import FitError
 from quasarfit.prepare.bins import Bins, make_bins

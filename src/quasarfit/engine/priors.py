@@ -9,8 +9,9 @@ from math import exp, hypot
 
 import numpy as np
 
-from quasarfit.engine.layout import Key, Layout
+from quasarfit.engine.layout import Layout
 from quasarfit.engine.problem import Priors
+from quasarfit.engine.routing import Key
 from quasarfit.engine.scope import Scope
 from quasarfit.model.lines import MAIN_LINES
 from quasarfit.model.templates import IRON_SPLIT

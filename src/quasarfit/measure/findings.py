@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from quasarfit.engine.layout import Key, Layout
+from quasarfit.engine.layout import Layout
+from quasarfit.engine.routing import Key
 from quasarfit.model.lines import MAIN_LINES
 
 Profile = tuple[str, bool]  # a line, and whether its broad or its narrow part

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from quasarfit.engine.fit import Fit
-from quasarfit.engine.layout import SHAPE_KEYS
 from quasarfit.engine.problem import LINE_UNIT_KMS
 from quasarfit.engine.profiles import PARAMETERS
+from quasarfit.engine.routing import SHAPE_KEYS
 from quasarfit.engine.scope import line_positions
 from quasarfit.measure.findings import Findings
 from quasarfit.measure.variations import Values, Variations

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from quasarfit.engine.fit import Fit, Target
-from quasarfit.engine.layout import REFINED, Choice
 from quasarfit.engine.problem import Job
+from quasarfit.engine.routing import REFINED, Choice
 from quasarfit.model import Model
 from quasarfit.pipeline.frame import anchored_redshift, first_fit, framed_fit
 from quasarfit.prepare.observation import Observation

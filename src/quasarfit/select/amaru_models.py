@@ -4,8 +4,9 @@ from dataclasses import replace
 from math import log
 
 from quasarfit.engine.fit import Fit, Start, Target
-from quasarfit.engine.layout import Choice, Free, Key, Layout, log_sigma, make_layout
+from quasarfit.engine.layout import Layout, make_layout
 from quasarfit.engine.problem import Job, Problem
+from quasarfit.engine.routing import Choice, Free, Key, log_sigma
 from quasarfit.model import Component
 
 HIGH_Z = 1.0

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from quasarfit.engine.fit import COLD, Fit, Start
-from quasarfit.engine.layout import log_sigma
 from quasarfit.engine.linear import Linearised
 from quasarfit.engine.problem import LINE_UNIT_KMS
 from quasarfit.engine.profiles import Shapes, profile
+from quasarfit.engine.routing import log_sigma
 from quasarfit.engine.scope import Coverage, line_positions
 from quasarfit.spectrum import Array
 
