@@ -66,3 +66,11 @@ def test_hbeta_gives_the_mass_only_if_its_width_agrees_with_halpha(fwhm, recipe)
     assert abs(dex(result, truth, "hbeta_broad_fwhm")) < 0.05
     assert result["mbh_recipe"] == recipe
     assert ("balmer_widths_differ" in result.flags) == (recipe == "halpha_r13")
+
+
+@pytest.mark.parametrize("civ", [{"count": 1}, {"fwhm": 4000}, {"tie_fwhm": "mgii"}])
+def test_a_count_or_a_width_that_the_model_lays_down_is_not_refined(civ):
+    result = fit(observe(Source(z=2.2), 10, 0).spectrum, {"extends": "default", "components": {"civ": civ}})
+    (row,) = (row for row in result.details["parameters"] if row["line"] == "civ")
+    assert row["profile"] == "gaussian"
+    assert result["civ_broad_fwhm"] == pytest.approx(row["fwhm"])

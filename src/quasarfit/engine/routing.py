@@ -82,6 +82,20 @@ def _parameters(model: Model) -> dict[tuple[str, str], Parameter]:
     return found | {("continuum", key): value for key, value in zip(AGN_PARAMETERS, own, strict=True)}
 
 
+@lru_cache(maxsize=8)
+def _refinable(model: Model) -> frozenset[str]:
+    """Broad Gaussians left to selection. One whose number or width the model lays down stays as written."""
+    tied = {name for own, part in model.components.items() if part.tie_fwhm for name in (own, part.tie_fwhm)}
+    return (
+        frozenset(
+            name
+            for name, part in model.components.items()
+            if part.is_broad and part.profile == "gaussian" and part.max_count and not part.fwhm.fixed
+        )
+        - tied
+    )
+
+
 class Router:
     """Hands out the entries of theta, following ties to parts that are present."""
 
@@ -110,13 +124,14 @@ class Router:
 
     def _refinement(self, name: str) -> tuple[str, dict[str, Parameter]]:
         """The component whose entries of theta hold the shape of this one, and that shape."""
-        part = self.model.components.get(name)
-        if not (part and part.is_broad and part.profile == "gaussian" and self.choice.get(name) == 1):
+        if name not in _refinable(self.model) or self.choice.get(name) != 1:
             return name, {}
+        part = self.model.components[name]
         if set(part.lines).isdisjoint(MAIN_LINES):
             self.first_minor = self.first_minor or name
             return self.first_minor, MINOR_SHAPE
-        leader = part.follows if part.follows and self.choice.get(part.follows) == 1 else name
+        leader = part.follows or name
+        leader = leader if leader in _refinable(self.model) and self.choice.get(leader) == 1 else name
         overlaid = any(
             part.lines[0] in one.lines for one in self.model.components.values() if not one.is_broad
         )
