@@ -84,13 +84,16 @@ def _parameters(model: Model) -> dict[tuple[str, str], Parameter]:
 
 @lru_cache(maxsize=8)
 def _refinable(model: Model) -> frozenset[str]:
-    """Broad Gaussians left to selection. One whose number or width the model lays down stays as written."""
+    """Broad Gaussians that are selected or faint. Those whose width the model lays down stay as written."""
     tied = {name for own, part in model.components.items() if part.tie_fwhm for name in (own, part.tie_fwhm)}
     return (
         frozenset(
             name
             for name, part in model.components.items()
-            if part.is_broad and part.profile == "gaussian" and part.max_count and not part.fwhm.fixed
+            if part.is_broad
+            and part.profile == "gaussian"
+            and (part.max_count or part.weakness)
+            and not part.fwhm.fixed
         )
         - tied
     )

@@ -16,7 +16,7 @@ MAIN_LINES = ("halpha", "hbeta", "mgii", "civ")  # those that give a mass
 FAINT_LINES = frozenset(
     """siii1263 cii1335 oiv1402 niv1486 niv1718 niii1750 siii1817 feiii2080 alii2670 hei3188 nev3346 oii3726
     fevii3759 hei3889 neiii3967 sii4069 hei4471 oiii4959 ni5199 fevii5721 oi6364 nii6548 sii6731 hei7065
-    oii7330 fexi7892 siii9069 paepsilon oi11287""".split()  # noqa: SIM905
+    oii7330 fexi7892 fevii5159 siii9069 paepsilon oi11287""".split()  # noqa: SIM905
 )
 
 LINES: dict[str, Line] = {
@@ -67,6 +67,7 @@ LINES: dict[str, Line] = {
     "hbeta": Line("Hβ", 4862.68),
     "oiii4959": Line("[O III]", 4960.30, True),
     "oiii5007": Line("[O III]", 5008.24, True),
+    "fevii5159": Line("[Fe VII]", 5160.33, True),
     "ni5199": Line("[N I]", 5200.53, True),
     "fevii5721": Line("[Fe VII]", 5722.30, True),
     "hei5876": Line("He I", 5877.29),

@@ -11,7 +11,7 @@ from quasarfit.spectrum import Array
 MULTIPLET_KMS = 6000.0  # the template's faults are alike over about this distance
 FINE_STRUCTURE = {"broad": 1.0, "narrow": 1.0, "host": 0.2}  # the share of each part that is finer than that
 NARROW_REACH_KMS = 3500.0
-LEAST_TRUST = 0.15  # the other parts have faults too, and must not decide the iron's strength and width
+LEAST_TRUST = 0.2  # the other parts have faults too, and must not decide the iron's strength and width
 
 
 def trust(fit: Fit) -> "Array | float":

@@ -11,7 +11,7 @@ RIVAL_STEPS = 2
 RIVAL_GAIN = 4.0  # an unusual component that gains less is what noise gives anywhere
 # These were set by `validation/coverage.py` on seeds below 100.
 RIVAL_WEIGHT = 0.7  # of the rival's difference, in quadrature
-FLOOR = 0.005  # dex, on fluxes and luminosities: for what no model of this family can match
+FLOOR = 0.0055  # dex, on fluxes and luminosities: for what no model of this family can match
 
 
 def rival_fit(fit: Fit, record: Record) -> Job[Fit | None]:
