@@ -106,6 +106,8 @@ def clean(fit: Fit, spikes: Mask, depth: float, final: Choice | None = None) -> 
 
 
 def _chi2_of(fit: Fit, pixels: Mask) -> float:
+    if not pixels.any():  # spares drawing the model
+        return 0.0
     observation = fit.target.observation
     return float(np.sum((observation.y - fit.model)[pixels] ** 2 / observation.variance[pixels]))
 

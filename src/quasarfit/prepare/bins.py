@@ -38,6 +38,8 @@ def make_bins(
         for _ in range(4):  # no pixel can have more than one bin; what it leaves goes to the others
             full = share >= 1
             share = np.minimum(1, wish * (size - 1 - full.sum()) / wish[~full].sum())
+            if np.count_nonzero(share >= 1) == np.count_nonzero(full):
+                break
         starts = np.flatnonzero(np.diff(np.floor(np.cumsum(share) + 1e-6), prepend=-1))[:size]
     weight = observation.ivar * observation.trust * reweighting
     merged = merge(starts, x, observation.y[used], weight[used], observation.blur_var[used])

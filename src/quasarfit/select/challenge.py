@@ -132,14 +132,11 @@ def _is_tangled(fit: Fit) -> bool:
 def _shake(fit: Fit) -> Job[Fit]:
     """Start all lines afresh. Broad, narrow and outflow parts can be stuck so that no one group can move."""
     rng, lines = np.random.default_rng(0), fit.layout.coverage.lines_of
+    priors = [(free, free.prior) for free in fit.layout.free if free.key[0] in lines and free.prior]
     for _ in range(SHAKES):
-        if not _is_tangled(fit):
+        if not (priors and _is_tangled(fit)):
             break
-        drawn = {
-            free.key: rng.normal(free.start, SHAKE_SHARE * free.prior)
-            for free in fit.layout.free
-            if free.key[0] in lines and free.prior
-        }
+        drawn = {free.key: rng.normal(free.start, SHAKE_SHARE * sigma) for free, sigma in priors}
         trial = yield from fit.moved(Start(drawn, {}), TRIAL_TOLERANCE, SHAKE_STEPS)
         if trial.solution.loss < fit.solution.loss - BETTER:
             fit = trial

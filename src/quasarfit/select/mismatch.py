@@ -20,10 +20,10 @@ def trust(fit: Fit) -> "Array | float":
     At high S/N they would otherwise outweigh the priors, and bend the continuum or pass for a line's wing.
     Pixels keep their weight where they show finer structure than a multiplet can spoil.
     """
-    observation, parts, model = fit.target.observation, fit.components, fit.layout.model
-    if not model.iron.mismatch or "iron" not in parts:
+    observation, model = fit.target.observation, fit.layout.model
+    if not model.iron.mismatch or "iron" not in fit.components:
         return 1.0
-    x = observation.x
+    x, parts = observation.x, fit.components
     total, count = window_sum(x, np.stack([parts["iron"], np.ones(len(x))]), MULTIPLET_KMS / 4)
     iron2 = (total / count) ** 2
     fine = sum(share * parts.get(part, 0) for part, share in FINE_STRUCTURE.items())
