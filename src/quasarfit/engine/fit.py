@@ -9,8 +9,7 @@ import numpy as np
 from quasarfit.engine.columns import physical
 from quasarfit.engine.layout import Layout, make_layout
 from quasarfit.engine.priors import make_priors
-from quasarfit.engine.problem import CONTINUUM_PARAMETERS, Axis, Job, Problem, Request, Solution, Status
-from quasarfit.engine.profiles import PARAMETERS
+from quasarfit.engine.problem import Axis, Job, Problem, Request, Solution, Status
 from quasarfit.engine.render import render
 from quasarfit.engine.routing import Choice, Key
 from quasarfit.engine.scope import Scope
@@ -164,9 +163,9 @@ class Fit:
 
     def on_bound(self, row: int) -> bool:
         """Whether the velocity or width of a family or line, by its physical row, is free and on a bound."""
-        first, priors = len(CONTINUUM_PARAMETERS) + len(PARAMETERS) * row, self.problem.priors
-        entries = [j for j in self.layout.wiring.index[first : first + 2] if j < len(self.layout.free)]
-        return any(not priors.low[j] < self.solution.theta[j] < priors.high[j] for j in entries)
+        priors, theta = self.problem.priors, self.solution.theta
+        entries = (self.layout.entry_at(row, parameter) for parameter in ("velocity", "log_sigma"))
+        return any(j is not None and not priors.low[j] < theta[j] < priors.high[j] for j in entries)
 
     def light(self) -> "Fit":
         """Without the Jacobian, for keeping many."""

@@ -65,9 +65,15 @@ class Layout:
 
     def profile_kind(self, slot: int) -> str:
         """That of the line's component, unless refinement has changed it."""
-        kind, row = self.model.components[self.key(slot)[0]].profile, self.row(slot)
-        h4 = self.wiring.index[len(CONTINUUM_PARAMETERS) + len(PARAMETERS) * row + PARAMETERS.index("h4")]
-        return "gauss_hermite" if h4 < self.size else kind
+        if self.entry_at(self.row(slot), "h4") is not None:
+            return "gauss_hermite"
+        return self.model.components[self.key(slot)[0]].profile
+
+    def entry_at(self, row: int, parameter: str) -> int | None:
+        """The entry of theta behind a parameter of a family or line, by its physical row; None if fixed."""
+        place = len(CONTINUUM_PARAMETERS) + len(PARAMETERS) * row + PARAMETERS.index(parameter)
+        entry = int(self.wiring.index[place])
+        return entry if entry < len(self.free) else None
 
     def row(self, slot: int) -> int:
         """A line's row among the physical parameters, which follow those of the families."""

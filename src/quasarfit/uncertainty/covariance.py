@@ -6,8 +6,6 @@ import numpy as np
 
 from quasarfit.engine.fit import Fit
 from quasarfit.engine.linear import invert, linearised
-from quasarfit.engine.problem import CONTINUUM_PARAMETERS
-from quasarfit.engine.profiles import PARAMETERS
 from quasarfit.measure.variations import Values, Variations
 from quasarfit.spectrum import Array
 
@@ -38,11 +36,10 @@ class Covariance:
 
     def velocity_error(self, row: int) -> float:
         """Of a family or a line component, by its row among the physical parameters."""
-        entry = self.fit.layout.wiring.index[len(CONTINUUM_PARAMETERS) + len(PARAMETERS) * row]
-        free = entry < len(self.fit.layout.free)
-        return (
-            float(np.sqrt(self.matrix[self.n_amplitudes + entry, self.n_amplitudes + entry])) if free else 0.0
-        )
+        entry = self.fit.layout.entry_at(row, "velocity")
+        if entry is None:
+            return 0.0
+        return float(np.sqrt(self.matrix[self.n_amplitudes + entry, self.n_amplitudes + entry]))
 
     def fit_instead(self, column: Array, slots: list[int]) -> tuple[float, float]:
         """Amplitude and error of a weighted column put in place of these raw columns, all else adapting."""
